@@ -1,14 +1,14 @@
 """Between NumPy arrays and the other things that hold images: PIL images and tensors."""
 
 import sys
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .errors import ImageError, StainTypeError
 
-Kind: TypeAlias = Literal["array", "pil", "tensor"]
+type Kind = Literal["array", "pil", "tensor"]
 
 
 def kind_of(value: object) -> Kind | None:

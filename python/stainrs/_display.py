@@ -1,7 +1,5 @@
 """Pictures of profiles and separations, for notebooks."""
 
-from __future__ import annotations
-
 import base64
 import io
 from html import escape

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import repeat
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -11,10 +11,10 @@ from . import _containers, _core
 from .errors import ImageError, OptionError, StainTypeError
 
 #: A NumPy array, a PIL image or a CPU tensor; one image or a batch.
-ImageLike: TypeAlias = Any
+type ImageLike = Any
 #: The same, where the result is of the type that went in.
 ImageT = TypeVar("ImageT")
-Pipelines: TypeAlias = _core.Pipeline | Sequence[_core.Pipeline]
+type Pipelines = _core.Pipeline | Sequence[_core.Pipeline]
 
 CORE_DTYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
 _TO_CHANNELS_LAST = {3: (1, 2, 0), 4: (0, 2, 3, 1)}

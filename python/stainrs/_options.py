@@ -3,15 +3,15 @@
 import math
 from collections.abc import Collection, Sequence
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .errors import OptionError, StainTypeError
 
-Rgb: TypeAlias = tuple[float, float, float]
-WhiteLike: TypeAlias = float | Sequence[float] | NDArray[Any]
+type Rgb = tuple[float, float, float]
+type WhiteLike = float | Sequence[float] | NDArray[Any]
 
 
 def number(name: str, value: object, low: float = 0, high: float = math.inf) -> float:
@@ -43,7 +43,7 @@ def white_point(white: WhiteLike) -> Rgb:
     """Return a number or a triple as an RGB white point."""
     try:
         red, green, blue = np.broadcast_to(np.asarray(white, dtype=float), 3).tolist()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise OptionError(f"white must be a number or an RGB triple, not {white!r}") from None
     if not all(1e-3 <= channel <= 1.5 for channel in (red, green, blue)):
         raise OptionError(

@@ -1,7 +1,5 @@
 """Ordered parallel maps that keep only a few results in memory."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -11,9 +9,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def submit_ahead(
+def submit_ahead[Item, Result](
     executor: Executor, function: Callable[[Item], Result], items: Iterable[Item], ahead: int
-) -> Generator[Future[Result], None, None]:
+) -> Generator[Future[Result]]:
     """Yield a future for each item, in order, with at most `ahead` more submitted."""
     pending: deque[Future[Result]] = deque()
     try:
@@ -28,9 +26,9 @@ def submit_ahead(
             future.cancel()
 
 
-def map_in_threads(
+def map_in_threads[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Yield `function` of each item, in order. Close the generator to stop early."""
     if threads == 1:
         yield from map(function, items)

@@ -5,12 +5,12 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 from .errors import FileFormatError, StainError
 
-PathLike: TypeAlias = str | os.PathLike[str]
-Fields: TypeAlias = dict[str, Any]
+type PathLike = str | os.PathLike[str]
+type Fields = dict[str, Any]
 T = TypeVar("T")
 
 VERSION = 1
@@ -46,7 +46,7 @@ def save(path: PathLike, kind: str, fields: Fields) -> None:
         os.fsync(file.fileno())
 
 
-def load(path: PathLike, kind: str, build: Callable[[Fields], T]) -> T:
+def load[T](path: PathLike, kind: str, build: Callable[[Fields], T]) -> T:
     """Read a file of the format ``stainrs.<kind>``, and `build` the object from its fields."""
     fields = read(path)
     if fields["format"] != f"stainrs.{kind}":

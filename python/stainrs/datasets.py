@@ -1,7 +1,5 @@
 """Synthetic tissue whose true stains are known."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -61,7 +61,7 @@ class Posterior:
     converged: bool
 
     @classmethod
-    def _from_core(cls, fields: dict[str, Any]) -> "Posterior":
+    def _from_core(cls, fields: dict[str, Any]) -> Posterior:
         arrays: dict[str, Any] = {key: np.array(x) for key, x in fields.items() if type(x) is list}
         return cls(**(fields | arrays))
 

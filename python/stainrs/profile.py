@@ -1,7 +1,5 @@
 """The small description of a staining."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal

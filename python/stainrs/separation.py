@@ -1,7 +1,5 @@
 """Separating an image into the concentration of each stain."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, Literal
 

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias, final
+from typing import Any, Literal, final
 
 from numpy.typing import NDArray
 
@@ -10,8 +10,8 @@ from . import estimate as estimate
 from . import metrics as metrics
 from . import normalize as normalize
 
-_Vec3: TypeAlias = Sequence[float]
-_Rows: TypeAlias = Sequence[Sequence[float]]
+type _Vec3 = Sequence[float]
+type _Rows = Sequence[Sequence[float]]
 
 __version__: str
 

@@ -1,8 +1,6 @@
-from typing import TypeAlias
-
 from . import Pipeline, Profile
 
-_Triple: TypeAlias = tuple[float, float, float]
+type _Triple = tuple[float, float, float]
 
 def mixup(source: Profile, target: Profile, weight: float, gain: _Triple) -> Pipeline: ...
 def published_mixup(source: Profile, target: Profile, weight: float, scale: float) -> Pipeline: ...

@@ -1,12 +1,12 @@
 from collections.abc import Sequence
-from typing import Any, TypeAlias, final
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import estimate
 
-_WithPosterior: TypeAlias = tuple[estimate._Fitted, dict[str, Any]]
+type _WithPosterior = tuple[estimate._Fitted, dict[str, Any]]
 
 @final
 class Estimator:

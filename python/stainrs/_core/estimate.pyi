@@ -1,13 +1,13 @@
 from collections.abc import Sequence
-from typing import Any, TypeAlias, final
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import Profile
 
-_Fitted: TypeAlias = tuple[Profile, int, dict[str, float]]
-_Masks: TypeAlias = NDArray[np.bool_] | None
+type _Fitted = tuple[Profile, int, dict[str, float]]
+type _Masks = NDArray[np.bool_] | None
 
 @final
 class Options:

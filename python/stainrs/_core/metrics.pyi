@@ -1,13 +1,13 @@
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import Pipeline
 
-_Operand: TypeAlias = tuple[NDArray[Any], Pipeline]
-_Masks: TypeAlias = NDArray[np.bool_] | None
+type _Operand = tuple[NDArray[Any], Pipeline]
+type _Masks = NDArray[np.bool_] | None
 
 def to_lab() -> Pipeline: ...
 def unbounded() -> Pipeline: ...

@@ -45,7 +45,7 @@ def load(entry: Any) -> Any:
     return entry
 
 
-def in_parallel(
+def in_parallel[T, R](
     work: Callable[[T], R], tasks: Iterable[T], total: int | None, progress: bool | None
 ) -> Iterator[R]:
     """Yield each task's result in order. Tasks are taken on this thread, as datasets may need."""

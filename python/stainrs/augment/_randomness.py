@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from random import Random
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex
 
 from .. import _options
 from .._images import per_image
@@ -13,7 +13,7 @@ from ..errors import StainTypeError
 from ..threads import is_starting_worker
 
 #: What names one draw, such as ``(epoch, index)``.
-Draw: TypeAlias = SupportsIndex | str | Sequence[SupportsIndex | str]
+type Draw = SupportsIndex | str | Sequence[SupportsIndex | str]
 
 _RANK_VARIABLES = ("RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "LOCAL_RANK")
 

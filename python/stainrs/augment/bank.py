@@ -1,12 +1,10 @@
 """A collection of stain profiles to draw from."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Integral
 from os import PathLike, fspath
-from typing import Any, TypeAlias
+from typing import Any
 
 from .. import _storage
 from ..errors import ImageError, OptionError, ProfileError, StainKeyError, StainTypeError
@@ -14,8 +12,8 @@ from ..estimators import Estimator, as_estimator
 from ..estimators import saved as saved_estimator
 from ..profile import StainProfile
 
-Key: TypeAlias = str | int
-Domains: TypeAlias = Iterable[Any] | Mapping[Any, Any]
+type Key = str | int
+type Domains = Iterable[Any] | Mapping[Any, Any]
 
 
 class StainBank(Mapping[Key, StainProfile]):
@@ -170,7 +168,7 @@ class StainBank(Mapping[Key, StainProfile]):
     def __getitem__(self, key: Key) -> StainProfile:
         try:
             return self._profiles[key]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             # Paths, and the tensors that a loader makes of numbers, stand for plain keys.
             if (label := _as_label(key)) in self._profiles:
                 return self._profiles[label]

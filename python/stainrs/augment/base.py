@@ -1,11 +1,9 @@
 """The protocol that all augmenters follow."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from .. import _core, _options
 from .._images import ImageLike, Images, outputs_of_list, per_image
@@ -14,12 +12,12 @@ from ._randomness import Draw, Randomness, draws_of_batch
 
 Params = TypeVar("Params", bound=tuple[Any, ...])
 #: Gives the next number from U(0, 1).
-Uniform: TypeAlias = Callable[[], float]
+type Uniform = Callable[[], float]
 
 UNCHANGED = _core.Pipeline.identity()
 
 
-class Augmenter(ABC, Generic[Params]):
+class Augmenter[Params: tuple[Any, ...]](ABC):
     """A random change of staining: a plain, picklable callable for data loaders.
 
     Workers, epochs and ranks never repeat each other's draws. With a `seed`, a run reproduces in

@@ -1,10 +1,8 @@
 """Augmenters that perturb an image's own colours, and need no bank."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from types import NoneType
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from .. import _core, _options
 from .._images import Images
@@ -14,7 +12,7 @@ from ..presets import preset
 from ..profile import StainProfile
 from .base import Augmenter, Uniform, around
 
-Triple: TypeAlias = tuple[float, float, float]
+type Triple = tuple[float, float, float]
 
 _HED_STRENGTHS = {"light": 0.05, "strong": 0.2}
 

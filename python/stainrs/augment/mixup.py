@@ -1,7 +1,5 @@
 """Stain Mix-up: give an image stains between its own and another image's."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from types import NoneType
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """RandStainNA: normalization to a random, made-up target."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from types import NoneType
@@ -118,7 +116,7 @@ class RandStainNA(Augmenter[RandStainNAParams]):
             for row in zip(self.center, self.spread, strict=True)
         )
         floors = (_LEAST_CONTRAST * usual for usual in self.center[1])
-        return RandStainNAParams(tuple(mean), tuple(map(max, deviation, floors)))
+        return RandStainNAParams(tuple(mean), tuple(map(max, deviation, floors, strict=False)))
 
     def _pipeline(self, params: RandStainNAParams, source: Any) -> _core.Pipeline:
         if not isinstance(source, TissueColors):

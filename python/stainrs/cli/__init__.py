@@ -1,7 +1,5 @@
 """The ``stainrs`` command."""
 
-from __future__ import annotations
-
 import logging
 import warnings
 from importlib import import_module

@@ -1,7 +1,5 @@
 """``stainrs augment``."""
 
-from __future__ import annotations
-
 from dataclasses import astuple, dataclass
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """``stainrs demo``."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -89,7 +87,7 @@ def demo(image: Path | None, out: Path) -> None:
     click.echo(f"wrote {path}")
 
 
-def _timed(call: Callable[[], T]) -> tuple[T, float]:
+def _timed[T](call: Callable[[], T]) -> tuple[T, float]:
     start = time.perf_counter()
     return call(), time.perf_counter() - start
 

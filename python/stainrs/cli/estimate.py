@@ -1,7 +1,5 @@
 """``stainrs estimate``."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click

@@ -1,7 +1,5 @@
 """``stainrs normalize``."""
 
-from __future__ import annotations
-
 from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from .. import _core
 from ..errors import NotFittedError, ProfileError
 
-Floats: TypeAlias = NDArray[np.float64]
-Bytes: TypeAlias = NDArray[np.uint8]
+type Floats = NDArray[np.float64]
+type Bytes = NDArray[np.uint8]
 #: float32, ``(n_stains, height, width)``.
-Planes: TypeAlias = NDArray[np.float32]
-Rows: TypeAlias = list[list[float]]
+type Planes = NDArray[np.float32]
+type Rows = list[list[float]]
 #: The means and the deviations of L, a and b.
-Statistics: TypeAlias = tuple[Sequence[float], Sequence[float]]
+type Statistics = tuple[Sequence[float], Sequence[float]]
 
 #: A channel of CIELAB whose deviation is below this is flat, but for rounding.
 LEAST_DEVIATION = 1e-3

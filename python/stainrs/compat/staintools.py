@@ -15,7 +15,7 @@ Examples
 
 # ruff: noqa: E741 (the argument names are those of StainTools)
 import os
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -40,7 +40,7 @@ __all__ = [
 ]
 
 _SPARSITY = 0.01
-_Triple: TypeAlias = tuple[Floats, ...]
+type _Triple = tuple[Floats, ...]
 
 
 class TissueMaskException(NoTissueError):

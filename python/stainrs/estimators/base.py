@@ -1,7 +1,5 @@
 """What all estimators share: their options, and pooling over any number of images."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property

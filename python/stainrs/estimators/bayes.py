@@ -1,7 +1,5 @@
 """Variational Bayesian colour deconvolution."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,10 +1,8 @@
 """Measuring one staining from any number of images, as estimators and normalizers do."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any, Generic, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +12,8 @@ from .._images import ImageLike, Images, each_input
 from ..errors import ImageError
 
 Staining = TypeVar("Staining")
-Inputs: TypeAlias = ImageLike | Iterable[ImageLike]
-Masks: TypeAlias = NDArray[np.bool_] | None
+type Inputs = ImageLike | Iterable[ImageLike]
+type Masks = NDArray[np.bool_] | None
 
 
 class Summary(Protocol):
@@ -25,7 +23,7 @@ class Summary(Protocol):
         """Return the summary of both sets of images."""
 
 
-class Pooling(ABC, Generic[Staining]):
+class Pooling[Staining](ABC):
     """Summarizes images, merges the summaries, and measures a staining from the result."""
 
     def estimate(

@@ -1,7 +1,5 @@
 """The estimators that work on a sample of tissue pixels."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """One error for everything that decoders raise."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """A decoded image with what is needed to write it back in kind."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, Literal
 

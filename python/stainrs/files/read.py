@@ -1,7 +1,5 @@
 """Decode an image file to upright RGB or RGBA."""
 
-from __future__ import annotations
-
 import io
 from pathlib import Path
 from typing import Any, BinaryIO

@@ -1,7 +1,5 @@
 """TIFF structure and metadata, shared by ordinary images and slides."""
 
-from __future__ import annotations
-
 import operator
 import uuid
 from typing import Any
@@ -85,7 +83,7 @@ def pixel_size(tiff: tifffile.TiffFile, series: Any) -> PixelSize | None:
     """Return microns per pixel in x and y, if the file records them."""
     try:
         size = _described_pixel_size(tiff, series) or _tagged_pixel_size(tiff, series.keyframe)
-    except (ValueError, KeyError, ZeroDivisionError, ElementTree.ParseError):
+    except ValueError, KeyError, ZeroDivisionError, ElementTree.ParseError:
         return None  # a garbled scale is no reason to refuse the pixels
     if size and all(_SMALLEST_PIXEL < side < _LARGEST_PIXEL for side in size):
         return size
@@ -150,6 +148,6 @@ def check_complete(tiff: tifffile.TiffFile, series: Any) -> None:
     for page in series.pages:
         if page is None:
             raise ValueError("its pixels are in other files; convert the set to a single file")
-        ends = map(operator.add, page.dataoffsets, page.databytecounts)
+        ends = map(operator.add, page.dataoffsets, page.databytecounts, strict=False)
         if max(ends) > tiff.filehandle.size:
             raise ValueError("it is cut short; copy it again")

@@ -1,7 +1,5 @@
 """Encode an image. Only the pixels and their size are written: no text, EXIF or colour profile."""
 
-from __future__ import annotations
-
 import io
 from pathlib import Path
 from typing import Any

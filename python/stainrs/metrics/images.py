@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from .._images import ImageLike, Images
 from ..errors import ImageError, OptionError, StainTypeError
 
 #: A float for one image; an array of floats for a batch.
-Scores: TypeAlias = Any
-Formula: TypeAlias = Literal["ciede2000", "cie76"]
+type Scores = Any
+type Formula = Literal["ciede2000", "cie76"]
 
 FORMULAS = ("ciede2000", "cie76")
 _WIDEST_WINDOW = 127

@@ -1,7 +1,5 @@
 """The description of a staining that needs no model of stains."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, Literal
 

@@ -1,7 +1,5 @@
 """Normalization by a model of the stains."""
 
-from __future__ import annotations
-
 from typing import Any, Literal
 
 from .. import _core, _options, _storage

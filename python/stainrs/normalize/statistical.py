@@ -1,7 +1,5 @@
 """Normalizers that match statistics of the tissue's colours, without a model of stains."""
 
-from __future__ import annotations
-
 from typing import ClassVar, Literal, TypeVar
 
 from .. import _core, _options, _storage

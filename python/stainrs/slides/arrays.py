@@ -1,7 +1,5 @@
 """Dask arrays: estimated by merging the statistics of their chunks, and normalized lazily."""
 
-from __future__ import annotations
-
 from copy import copy
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Any

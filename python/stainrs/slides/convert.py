@@ -1,7 +1,5 @@
 """Write a pyramid from an open slide, tile by tile."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path

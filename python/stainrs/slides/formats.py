@@ -1,7 +1,5 @@
 """Tell slides from ordinary images, and choose a reader."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from pathlib import Path
 

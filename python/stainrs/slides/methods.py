@@ -1,8 +1,6 @@
 """What slides and clusters need from an estimator or a normalizer."""
 
-from __future__ import annotations
-
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +10,7 @@ from ..estimators.pooling import Pooling
 from ..tissue import tissue_mask
 
 #: An estimator or a normalizer.
-Method: TypeAlias = Pooling[Any]
+type Method = Pooling[Any]
 
 
 def as_method(method: str | Method) -> Method:

@@ -1,7 +1,5 @@
 """Vendors' formats, through OpenSlide."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

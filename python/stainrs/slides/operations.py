@@ -1,7 +1,5 @@
 """Estimate, normalize and separate a slide, from file to file."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

@@ -4,8 +4,6 @@ The pyramid is a quadtree: each tile is its four children, halved. Walking it de
 at most four tiles of each level alive. Threads take whole subtrees, here called blocks.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from contextlib import closing

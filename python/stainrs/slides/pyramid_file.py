@@ -1,7 +1,5 @@
 """A tiled BigTIFF pyramid that takes its tiles in any order."""
 
-from __future__ import annotations
-
 import io
 import itertools
 import math

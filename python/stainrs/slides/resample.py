@@ -1,7 +1,5 @@
 """Smaller versions of tiles and slides."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

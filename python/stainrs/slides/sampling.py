@@ -1,7 +1,5 @@
 """Choose the full-resolution tiles from which a slide's stains are estimated."""
 
-from __future__ import annotations
-
 from contextlib import closing
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What every slide reader offers: regions of a pyramid, as RGB arrays."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Tiled TIFF, SVS and OME-TIFF, decoded tile by tile: ten times faster than through OpenSlide."""
 
-from __future__ import annotations
-
 import threading
 from pathlib import Path
 from typing import Any

@@ -116,7 +116,7 @@ impl Pool {
     ///
     /// Only idle workers are asked, so a call never waits behind another caller's job.
     fn share(&self, wanted: usize, is_long: bool, work: &(dyn Fn() + Sync)) {
-        let claim = || self.idle.fetch_update(Relaxed, Relaxed, |idle| idle.checked_sub(1));
+        let claim = || self.idle.try_update(Relaxed, Relaxed, |idle| idle.checked_sub(1));
         self.workers.in_place_scope(|scope| {
             // Nothing is sent: the channel closes when the last worker is done.
             let (busy, done) = mpsc::sync_channel::<()>(0);

@@ -1,7 +1,5 @@
 """Turn each input into files in an output folder, skipping what an earlier run finished."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager

@@ -1,7 +1,5 @@
 """Turn the files and folders on a command line into a list of images and slides."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence

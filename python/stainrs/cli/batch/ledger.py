@@ -1,7 +1,5 @@
 """The record, inside an output folder, of which results are finished and how they were made."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import uuid

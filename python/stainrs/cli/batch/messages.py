@@ -1,7 +1,5 @@
 """Messages on standard error."""
 
-from __future__ import annotations
-
 import sys
 
 import click

@@ -1,7 +1,5 @@
 """Decide where each result goes, and refuse plans that would lose a file."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence

@@ -1,7 +1,5 @@
 """Write recoloured copies of an input: an image in its own format, a slide as a pyramid."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Estimate the staining of inputs: each alone, by folder, or all together."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial, reduce
@@ -29,7 +27,7 @@ def group_inputs(inputs: Sequence[Input], *, per_folder: bool) -> dict[str, list
     return dict(groups)
 
 
-def estimate_groups(
+def estimate_groups[Key: Hashable](
     groups: Mapping[Key, Sequence[Input]], method: Method, workers: Workers
 ) -> dict[Key, Any]:
     """Return one pooled estimate for each group of which any file can be read."""

@@ -1,7 +1,5 @@
 """Run one task per input, in threads or on a Dask cluster, with progress and failures reported."""
 
-from __future__ import annotations
-
 import errno
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -9,7 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import click
 from tqdm import tqdm
@@ -30,7 +28,7 @@ _DISK_FULL = {errno.ENOSPC, errno.EDQUOT}
 
 
 @dataclass(frozen=True)
-class Task(Generic[Result]):
+class Task[Result]:
     """Work on one input. It must pickle."""
 
     input: Input

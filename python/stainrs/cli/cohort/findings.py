@@ -1,7 +1,5 @@
 """Compare each profile with the rest of its cohort."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Small pieces of HTML that the page and its plot share."""
 
-from __future__ import annotations
-
 import html
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The report as one web page, with no script and nothing to fetch."""
 
-from __future__ import annotations
-
 import base64
 from collections import Counter, defaultdict
 from collections.abc import Sequence

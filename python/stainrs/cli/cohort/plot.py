@@ -1,7 +1,5 @@
 """The spread of each stain's hue and strength, one strip of dots for each folder."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +23,7 @@ __all__ = [
     "get_normalizer",
 ]
 
-_Triple: TypeAlias = tuple[float, ...]
+type _Triple = tuple[float, ...]
 
 
 class _FlatImageError(NoTissueError, ZeroDivisionError):
