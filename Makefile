@@ -1,41 +1,51 @@
-# Each target sets up what it needs, given Python 3.10+ and Rust.
+# Each target sets up what it needs, given Python 3.14 and Rust. CONTRIBUTING.md lists them.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
-PIP := $(BIN)/python -m pip install --quiet
 RUST := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
+UV := $(BIN)/uv --quiet
+INSTALL := $(UV) pip install --python $(BIN)/python --constraints constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+GROUPS := build test loaders readers bench lint docs release
 
-.PHONY: demo test test-loaders test-monai test-tiatoolbox lint bench docs wheel check-wheel clean
+export UV_HTTP_TIMEOUT ?= 180
+export PYO3_PYTHON := $(BIN)/python
+
+.PHONY: demo test loaders test-loaders test-programs lint bench docs wheel check-wheel pins clean
+.PHONY: test-monai test-tiatoolbox
 
 demo: $(VENV)/built
 	$(BIN)/stainrs demo --out demo
 
 test: $(VENV)/built $(VENV)/test-group
-	$(BIN)/pytest --ignore tests/loaders
+	cargo test --locked --package stainrs-core
+	$(PYTEST) $(ARGS)
 
-# PyTorch and the libraries built on it take several GB.
-test-loaders: $(VENV)/built $(VENV)/test-group $(VENV)/loaders-group
-	$(BIN)/pytest tests/loaders tests/compat/test_torchstain.py
+# PyTorch and the libraries built on it take several GB. Their tests are skipped without them.
+loaders: $(VENV)/loaders-group
+test-loaders: loaders test
 
-# These need older packages (MONAI needs TorchScript), so each gets an environment of its own.
-test-monai: PACKAGES = 'monai==1.6.*' 'torch<2.15'
+test-programs: $(VENV)/built $(VENV)/test-group $(VENV)/readers-group
+	$(PYTEST) -m programs $(ARGS)
+
+# These peers cannot share the pinned packages, so each gets an environment of its own.
+test-monai: PACKAGES = monai==1.6.1 'torch<2.15'
 test-monai: TESTS = tests/loaders/test_frameworks.py -k monai
 test-tiatoolbox: PACKAGES = tiatoolbox==2.1.3
 test-tiatoolbox: TESTS = tests/compat/test_tiatoolbox.py -rP
-test-monai test-tiatoolbox: test-%:
-	$(PYTHON) -m venv $(VENV)-$*
-	$(VENV)-$*/bin/pip install --quiet $(PACKAGES) pytest hypothesis .
-	$(VENV)-$*/bin/pytest $(TESTS)
+test-monai test-tiatoolbox: test-%: $(VENV)/built
+	$(UV) venv --allow-existing --python $(BIN)/python $(VENV)-$*
+	$(UV) pip install --python $(VENV)-$* --requirements pyproject.toml $(PACKAGES) pytest hypothesis
+	PYTHONPATH=python $(VENV)-$*/bin/pytest $(TESTS)
 
-lint: $(VENV)/built $(VENV)/test-group $(VENV)/lint-group
+lint: $(VENV)/test-group $(VENV)/lint-group
 	cargo fmt --all --check
-	PYO3_PYTHON=$(BIN)/python cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets -- -D warnings
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 
 bench: $(VENV)/built $(VENV)/test-group $(VENV)/loaders-group $(VENV)/bench-group
-	$(PIP) --no-deps stainx
 	$(BIN)/python benches/speed.py $(ARGS)
 
 docs: $(VENV)/built $(VENV)/docs-group
@@ -51,24 +61,26 @@ wheel: $(VENV)/release-group
 check-wheel: wheel
 	PYTHON=$(PYTHON) .ci/check-install dist/*.whl
 
+# UPGRADE= keeps the versions that are there, and only follows pyproject.toml.
+UPGRADE ?= --upgrade
+pins: | $(VENV)/created
+	$(UV) pip compile pyproject.toml --all-extras $(GROUPS:%=--group %) $(UPGRADE) --universal \
+		--python $(BIN)/python --no-annotate --custom-compile-command 'make pins' \
+		--output-file constraints.txt
+
 clean:
-	rm -rf $(VENV) $(VENV)-monai $(VENV)-tiatoolbox target dist site demo python/stainrs/*.so
+	rm -rf $(VENV) $(VENV)-* target dist site demo python/stainrs/*.so
 
 $(VENV)/created:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "Needs Python 3.14: set PYTHON")'
 	$(PYTHON) -m venv $(VENV)
-	$(PIP) --upgrade 'pip>=25.1'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 	touch $@
 
-$(VENV)/built: $(VENV)/created pyproject.toml $(RUST)
-	$(PIP) --editable .
+$(VENV)/%-group: $(VENV)/created pyproject.toml constraints.txt
+	$(INSTALL) --requirements pyproject.toml --group $*
 	touch $@
 
-$(VENV)/%-group: $(VENV)/created pyproject.toml
-	$(PIP) --group $*
-	touch $@
-
-# These peers pin old or heavy packages that they do not need.
-$(VENV)/test-group: $(VENV)/created pyproject.toml
-	$(PIP) --group test
-	$(PIP) --no-deps staintools==2.1.2 torchstain==1.4.1
+$(VENV)/built: $(VENV)/build-group $(RUST)
+	VIRTUAL_ENV=$(abspath $(VENV)) PATH="$(BIN):$$PATH" maturin develop --release --locked --uv
 	touch $@

@@ -13,10 +13,11 @@ jobs:
   check:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
+      - run: rustup update stable
       - run: .ci/run
 
   wheel:
@@ -30,15 +31,15 @@ jobs:
           - macos-latest
           - windows-latest
           - windows-11-arm
-        # One abi3 wheel serves 3.10 and later; free-threaded Python needs its own.
-        python: ["3.12", "3.14t"]
+        # One abi3 wheel serves 3.14 and later; free-threaded Python needs its own.
+        python: ["3.14", "3.14t"]
     runs-on: ${{ matrix.os }}
     defaults:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
       - uses: PyO3/maturin-action@v1
@@ -50,9 +51,9 @@ jobs:
       - name: Test the built wheel
         run: |
           python -m pip install --upgrade pip
-          python -m pip install dist/*.whl --group test-core
+          python -m pip install dist/*.whl --group test-core --constraint constraints.txt
           python -m pytest tests --ignore tests/loaders --ignore tests/compat
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: dist-${{ matrix.os }}-${{ matrix.python }}
           path: dist
@@ -60,13 +61,16 @@ jobs:
   source:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version-file: .python-version
       - uses: PyO3/maturin-action@v1
         with:
           command: sdist
           args: --out dist
       - run: .ci/check-install dist/*.tar.gz
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: dist-source
           path: dist
@@ -79,7 +83,7 @@ jobs:
     permissions:
       id-token: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: dist-*
           merge-multiple: true
