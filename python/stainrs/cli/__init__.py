@@ -9,7 +9,7 @@ import click
 
 from .._core import __version__
 from ..errors import StainError
-from .batch.messages import Refusal
+from .printing import Refusal, printing_log
 
 _COMMANDS = ("demo", "estimate", "separate", "normalize", "bank", "augment", "report")
 
@@ -28,7 +28,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with printing_log():
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly
         except (StainError, OSError) as error:

@@ -1,22 +1,17 @@
 """``stainrs augment``."""
 
-from dataclasses import astuple, dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..augment import HEDJitter, HSVJitter, StainBank, StainJitter, StainMixup
-from ..augment.base import Augmenter
-from ..estimators import Estimator
-from ..slides.convert import Compression, Storage
-from ..slides.effort import Effort
+from .. import batch
+from ..augment import Augmenter, HEDJitter, HSVJitter, StainBank, StainJitter, StainMixup
+from ..batch.paths import regular_file
+from ..batch.recoloring import MOST_COPIES
+from ..slides.convert import Compression
 from . import options
-from .batch.conversion import convert_all, saved_form
-from .batch.inputs import Input, find_inputs
-from .batch.recoloring import recolored_name, write_copies
-from .batch.workers import Workers
+from .printing import finish
 
 _JITTERS = {"jitter": StainJitter, "hed": HEDJitter, "hsv": HSVJitter}
 
@@ -31,7 +26,11 @@ _JITTERS = {"jitter": StainJitter, "hed": HEDJitter, "hsv": HSVJitter}
     help="By default mixup with a --bank, and jitter without.",
 )
 @click.option(
-    "--copies", type=click.IntRange(1, 1000), default=1, show_default=True, help="Of each input."
+    "--copies",
+    type=click.IntRange(1, MOST_COPIES),
+    default=1,
+    show_default=True,
+    help="Of each input.",
 )
 @click.option(
     "--seed",
@@ -70,48 +69,22 @@ def augment(
     method = method or ("mixup" if bank else "jitter")
     if (method == "mixup") != (bank is not None):
         raise click.UsageError("--method mixup needs a --bank, and the other methods take none")
-    found = find_inputs(inputs, exclude, out=out)
     augmenter: Augmenter[Any]
-    estimator: Estimator | None
-    if bank is not None:
-        augmenter = mixup = StainMixup(StainBank.load(bank), seed=seed)
-        estimator = mixup.bank.method
-    else:
+    if bank is None:
         augmenter = _JITTERS[method](seed=seed)
-        estimator = getattr(augmenter, "method", None)
-    with Workers(scheduler) as workers:
-        convert_all(
-            found,
-            _Augmentation(augmenter, estimator, copies, Storage(compression, quality, ome)),
-            out,
-            workers,
-            pool_with=estimator if per_folder else None,
-            overwrite=overwrite,
-        )
-
-
-@dataclass(frozen=True)
-class _Augmentation:
-    augmenter: Augmenter[Any]
-    estimator: Estimator | None
-    copies: int
-    storage: Storage
-
-    def settings(self) -> object:
-        bank = saved_form(self.augmenter.bank) if isinstance(self.augmenter, StainMixup) else None
-        return repr(self.augmenter), bank, astuple(self.storage)
-
-    def names(self, item: Input, stem: str) -> list[str]:
-        return [recolored_name(item, stem, self.storage, f"_{i + 1}") for i in range(self.copies)]
-
-    def write(self, item: Input, pooled: Any, paths: list[Path], effort: Effort) -> None:
-        draws = (self.augmenter.sample((item.name, i + 1)) for i in range(self.copies))
-        write_copies(
-            item,
-            [partial(self.augmenter.apply, params=params) for params in draws],
-            paths,
-            source=pooled,
-            method=self.estimator,
-            storage=self.storage,
-            effort=effort,
-        )
+    else:
+        augmenter = StainMixup(StainBank.load(regular_file(bank)), seed=seed)
+    result = batch.augment(
+        inputs,
+        out,
+        augmenter,
+        copies=copies,
+        per_folder=per_folder,
+        compression=compression,
+        quality=quality,
+        ome=ome,
+        overwrite=overwrite,
+        exclude=exclude,
+        scheduler=scheduler,
+    )
+    finish(result.failures)

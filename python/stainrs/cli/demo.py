@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 import numpy as np
@@ -22,10 +22,14 @@ from .. import (
     separate,
 )
 from ..augment.mixup import MixupParams
-from ..files import read_image, write_image
+from ..batch.outputs import claim_files
+from ..batch.paths import regular_file
+from ..files import read_image
+from ..files.picture import Picture
+from ..files.write import encode
+from .options import FilledPath
 
-T = TypeVar("T")
-Panel = tuple[str, NDArray[Any]]
+type Panel = tuple[str, NDArray[Any]]
 
 #: Made-up labs that span the usual look of H&E: their vectors, and how deeply they stain.
 _LABS = {
@@ -38,15 +42,16 @@ _SIDE, _MARGIN, _CAPTION = 320, 8, 26
 
 
 @click.command()
-@click.argument("image", required=False, type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("image", required=False, type=FilledPath(dir_okay=False, path_type=Path))
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FilledPath(file_okay=False, path_type=Path),
     default="demo",
     show_default=True,
     help="The folder for the picture.",
 )
-def demo(image: Path | None, out: Path) -> None:
+@click.option("--overwrite", is_flag=True, help="Replace a picture that the demo did not draw.")
+def demo(image: Path | None, out: Path, overwrite: bool) -> None:
     """Separate and mix up the stains of one H&E image, and draw the results.
 
     Without IMAGE it uses synthetic tissue.
@@ -56,9 +61,10 @@ def demo(image: Path | None, out: Path) -> None:
       stainrs demo --out demo/
       stainrs demo tile.png --out demo/
     """
-    pixels = (
-        datasets.synthetic_tissue((512, 512), seed=3).image if image is None else read_image(image)
-    )
+    if image is None:
+        pixels = datasets.synthetic_tissue((512, 512), seed=3).image
+    else:
+        pixels = read_image(regular_file(image))
     result, separating = _timed(lambda: separate(pixels))
     profile = result.profile
     stains = [(name, result.render(name)) for name in profile.names]
@@ -73,9 +79,9 @@ def demo(image: Path | None, out: Path) -> None:
         bottom.append((f"mix-up towards a {name} lab", mixed))
         mixing.append(seconds)
 
-    out.mkdir(parents=True, exist_ok=True)
     path = out / ("demo.png" if image is None else f"{image.stem}-demo.png")
-    write_image(path, _sheet([top, bottom]))
+    with claim_files(out, [path.name], maker="demo", overwrite=overwrite) as write:
+        write(path.name, bytes(encode(Picture(_sheet([top, bottom]), "png"))))
     for name, vector in zip(profile.names, profile.vectors, strict=True):
         click.echo(
             f"{name:12} {vector.round(3)}{' (too weak to measure)' * (name in profile.missing)}"

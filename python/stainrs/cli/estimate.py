@@ -4,19 +4,18 @@ from pathlib import Path
 
 import click
 
+from .. import batch
+from ..batch.outputs import protect
+from ..batch.wording import printable
 from ..profile import StainProfile
 from . import options
-from .batch.inputs import find_inputs
-from .batch.messages import Refusal, printable
-from .batch.outputs import protect, protect_other_kinds
-from .batch.staining import estimate_groups
-from .batch.workers import Workers
+from .printing import finish
 
 
 @click.command()
 @options.inputs
 @options.output_file(".json", required=False)
-@options.method("vahadane")
+@options.method()
 @options.workers
 def estimate(
     inputs: tuple[Path, ...],
@@ -38,17 +37,18 @@ def estimate(
       stainrs estimate good-tiles/ --out target.json
       stainrs estimate smear.png --reference giemsa --method macenko
     """
-    found, estimator = find_inputs(inputs, exclude), options.estimator(method, reference)
-    protect([out] if out else [], found, options.files_among(reference))
-    if out and not overwrite:
-        protect_other_kinds(out, '"stainrs.profile"')
-    with Workers(scheduler) as workers:
-        for profile in estimate_groups({"all": found}, estimator, workers).values():
-            if profile.status == "blank" and out is not None:
-                raise Refusal("the inputs show no tissue, so there is no profile to save")
-            click.echo(_describe(profile))
-            if out is not None:
-                profile.save(out)
+    protect([out] if out else [], [], options.files_among(reference))
+    result = batch.estimate(
+        inputs,
+        options.estimator(method, reference),
+        out=out,
+        overwrite=overwrite,
+        exclude=exclude,
+        scheduler=scheduler,
+    )
+    if result.value is not None:
+        click.echo(_describe(result.value))
+    finish(result.failures)
 
 
 def _describe(profile: StainProfile) -> str:

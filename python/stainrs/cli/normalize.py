@@ -1,19 +1,13 @@
 """``stainrs normalize``."""
 
-from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Any
 
 import click
 
-from ..normalize import BaseNormalizer
-from ..slides.convert import Compression, Storage
-from ..slides.effort import Effort
+from .. import batch
+from ..slides.convert import Compression
 from . import options
-from .batch.conversion import convert_all, saved_form
-from .batch.inputs import Input, find_inputs
-from .batch.recoloring import recolored_name, write_copies
-from .batch.workers import Workers
+from .printing import finish
 from .target import NORMALIZERS, TARGET_HELP, fit_normalizer
 
 
@@ -55,38 +49,18 @@ def normalize(
       stainrs normalize tiles/ --per-folder --target target.json --out normalized/
       stainrs normalize *.svs --target good.svs --compression lossless --out normalized/
     """
-    found = find_inputs(inputs, exclude, out=out)
-    normalizer, target_files = fit_normalizer(target, method, reference)
-    with Workers(scheduler) as workers:
-        convert_all(
-            found,
-            _Normalization(normalizer, Storage(compression, quality, ome)),
-            out,
-            workers,
-            pool_with=normalizer if per_folder else None,
-            overwrite=overwrite,
-            also_read=target_files,
-        )
-
-
-@dataclass(frozen=True)
-class _Normalization:
-    normalizer: BaseNormalizer[Any]
-    storage: Storage
-
-    def settings(self) -> object:
-        return saved_form(self.normalizer), astuple(self.storage)
-
-    def names(self, item: Input, stem: str) -> list[str]:
-        return [recolored_name(item, stem, self.storage)]
-
-    def write(self, item: Input, pooled: Any, paths: list[Path], effort: Effort) -> None:
-        write_copies(
-            item,
-            [self.normalizer.transform],
-            paths,
-            source=pooled,
-            method=self.normalizer,
-            storage=self.storage,
-            effort=effort,
-        )
+    normalizer, target_files = fit_normalizer(target, method, reference, exclude)
+    result = batch.normalize(
+        inputs,
+        out,
+        normalizer,
+        per_folder=per_folder,
+        compression=compression,
+        quality=quality,
+        ome=ome,
+        overwrite=overwrite,
+        keep=target_files,
+        exclude=exclude,
+        scheduler=scheduler,
+    )
+    finish(result.failures)

@@ -1,28 +1,48 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from ..estimators import Estimator, as_estimator
+from ..batch.paths import regular_file
+from ..batch.staining import DEFAULT_METHOD, expecting
+from ..errors import OptionError
+from ..estimators import Estimator
 from ..files.write import DEFAULT_QUALITY
 from ..presets import preset, preset_names
 from ..profile import StainProfile
 from ..threads import set_num_threads
-from .batch.messages import Refusal
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+type Decorator = Callable[[Any], Any]
+
+
+class _Filled(click.ParamType[Any]):
+    """Refuses the empty value that an unset variable leaves, which would mean something else."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "":
+            self.fail("it is empty", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+class _Text(_Filled):
+    name = "text"
+
+
+class FilledPath(_Filled, click.Path):
+    """A path that is not empty."""
+
 
 ESTIMATORS = ("vahadane", "macenko", "bayes")
-EXISTING_PATH = click.Path(exists=True, path_type=Path)
-EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+TEXT = _Text()
+EXISTING_PATH = FilledPath(exists=True, path_type=Path)
+EXISTING_FILE = FilledPath(exists=True, dir_okay=False, path_type=Path)
 
 
-def _all_of(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
+def _all_of(*options: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
         for option in reversed(options):
             command = option(command)
         return command
@@ -42,7 +62,7 @@ inputs = _all_of(
         metavar="INPUT...",
         nargs=-1,
         required=True,
-        type=click.Path(readable=False, path_type=Path),
+        type=FilledPath(readable=False, path_type=Path),
     ),
     click.option(
         "--exclude",
@@ -56,7 +76,7 @@ output_folder = _all_of(
         "--out",
         metavar="FOLDER",
         required=True,
-        type=click.Path(file_okay=False, path_type=Path),
+        type=FilledPath(file_okay=False, path_type=Path),
         help="Where results go. Run the same command again to resume.",
     ),
     click.option(
@@ -73,6 +93,7 @@ per_folder = click.option(
 reference = click.option(
     "--reference",
     metavar="PRESET_OR_JSON",
+    type=TEXT,
     help=f"The expected stains, if neither H&E nor H-DAB: {', '.join(preset_names())}.",
 )
 storage = _all_of(
@@ -101,12 +122,13 @@ workers = _all_of(
     click.option(
         "--scheduler",
         metavar="ADDRESS",
+        type=TEXT,
         help="Spread the files over a Dask cluster that sees them under the same paths.",
     ),
 )
 
 
-def method(default: str) -> Callable[[Command], Command]:
+def method(default: str = DEFAULT_METHOD) -> Decorator:
     """Add ``--method`` and ``--reference``, which `estimator` puts together."""
     choice = click.Choice(ESTIMATORS)
     return _all_of(
@@ -117,21 +139,19 @@ def method(default: str) -> Callable[[Command], Command]:
     )
 
 
-def output_file(suffix: str, *, required: bool = True) -> Callable[[Command], Command]:
+def output_file(suffix: str, *, required: bool = True) -> Decorator:
     """Add ``--out`` for a single file. Insisting on its suffix keeps it from being an image."""
 
     def check(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
-        if path is not None:
-            if path.resolve().suffix.lower() != suffix:
-                raise click.BadParameter(f"the name must end in {suffix}")
-            path.parent.mkdir(parents=True, exist_ok=True)
+        if path is not None and path.resolve().suffix.lower() != suffix:
+            raise click.BadParameter(f"the name must end in {suffix}")
         return path
 
     out = click.option(
         "--out",
         metavar=f"FILE{suffix}",
         required=required,
-        type=click.Path(dir_okay=False, path_type=Path),
+        type=FilledPath(dir_okay=False, path_type=Path),
         callback=check,
         help="The file to write.",
     )
@@ -141,17 +161,15 @@ def output_file(suffix: str, *, required: bool = True) -> Callable[[Command], Co
 
 def estimator(method: str, reference: str | None) -> Estimator:
     """Return the estimator that ``--method`` and ``--reference`` ask for."""
-    if reference is None:
-        return as_estimator(method)
-    return replace(as_estimator(method), reference=stains(reference), n_stains=None)
+    return expecting(None if reference is None else stains(reference), method)
 
 
 def stains(name: str) -> StainProfile:
     """Return a preset, or the profile in a file."""
     if name in preset_names():
         return preset(name)
-    if not Path(name).is_file():
-        raise Refusal(f"{name} is neither a file nor one of {', '.join(preset_names())}")
+    if not regular_file(name).exists():
+        raise OptionError(f"{name} is neither a file nor one of {', '.join(preset_names())}")
     return StainProfile.load(name)
 
 

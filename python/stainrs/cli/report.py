@@ -11,20 +11,22 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from .._storage import atomic_path
+from ..batch.inputs import Input, find_inputs
+from ..batch.outputs import protect, protect_other_kinds
+from ..batch.results import note
+from ..batch.staining import estimate_groups, group_inputs, pixels_of
+from ..batch.wording import counted
+from ..batch.workers import Task, Workers
 from ..files.write import encode_jpeg
 from ..normalize import BaseNormalizer
 from ..slides.effort import Effort
 from ..slides.formats import open_slide
 from ..slides.resample import overview
 from . import options
-from .batch.inputs import Input, find_inputs
-from .batch.messages import counted, say
-from .batch.outputs import protect, protect_other_kinds
-from .batch.staining import estimate_groups, group_inputs, pixels_of
-from .batch.workers import Task, Workers
 from .cohort.findings import Row, flag
 from .cohort.page import as_html
 from .cohort.table import HEADER_START, as_csv
+from .printing import finish
 from .target import TARGET_HELP, fit_normalizer
 
 _THUMBNAIL_SIDE = 140
@@ -36,7 +38,7 @@ _MOST_THUMBNAILS = 500
 @options.inputs
 @options.output_file(".html")
 @click.option("--target", type=options.EXISTING_PATH, help=TARGET_HELP)
-@options.method("vahadane")
+@options.method()
 @options.workers
 def report(
     inputs: tuple[Path, ...],
@@ -65,7 +67,7 @@ def report(
     if not overwrite:
         protect_other_kinds(out, "<title>Stain report</title>")
         protect_other_kinds(table, HEADER_START)
-    normalizer = fit_normalizer(target, None, reference)[0] if target else None
+    normalizer = fit_normalizer(target, None, reference, exclude)[0] if target else None
     with Workers(scheduler) as workers:
         profiles = estimate_groups(group_inputs(found, per_folder=False), estimator, workers)
         rows = [Row(item.name, item.folder, profiles.get(item.name)) for item in found]
@@ -76,13 +78,15 @@ def report(
             rows[shown[index]].thumbnails = thumbnails
         for item, row in zip(found, rows, strict=True):
             if failure := workers.failures.get(item.path):
-                row.flags.append(failure.replace(str(item.path), item.path.name))
+                row.flags.append(str(failure).replace(str(item.path), item.path.name))
         page = as_html(rows, method=method, normalized=normalizer is not None)
+        out.parent.mkdir(parents=True, exist_ok=True)
         for path, content in ((out, page), (table, as_csv(rows))):
             with atomic_path(path) as unfinished:
                 unfinished.write_bytes(content)
         flagged = sum(bool(row.flags) for row in rows)
-        say(f"Wrote {out} and {table}: {counted(len(rows), 'file')}, {flagged:,} flagged.")
+        note(f"Wrote {out} and {table}: {counted(len(rows), 'file')}, {flagged:,} flagged.")
+    finish(workers.failures)
 
 
 def _worth_showing(rows: Sequence[Row]) -> list[int]:

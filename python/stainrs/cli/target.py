@@ -1,12 +1,14 @@
 """Make a normalizer from ``--target``."""
 
-from __future__ import annotations
-
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from .. import _storage
-from ..errors import ProfileError
+from ..batch.inputs import find_inputs
+from ..batch.paths import regular_file
+from ..batch.targets import fit_to_inputs
+from ..errors import OptionError, ProfileError
 from ..normalize import (
     BaseNormalizer,
     HistogramNormalizer,
@@ -15,12 +17,7 @@ from ..normalize import (
     load_normalizer,
 )
 from ..profile import StainProfile
-from ..slides.effort import Effort
-from ..threads import get_num_threads
 from . import options
-from .batch.inputs import find_inputs
-from .batch.messages import Refusal
-from .batch.staining import pixels_of
 
 _COLOUR_TRANSFERS = {"reinhard": ReinhardNormalizer, "histogram": HistogramNormalizer}
 NORMALIZERS = (*options.ESTIMATORS, *_COLOUR_TRANSFERS)
@@ -28,23 +25,23 @@ TARGET_HELP = "The staining to match: an image, slide or folder, or a saved prof
 
 
 def fit_normalizer(
-    target: Path, method: str | None, reference: str | None
+    target: Path, method: str | None, reference: str | None, exclude: Sequence[str]
 ) -> tuple[BaseNormalizer[Any], list[Path]]:
     """Return the fitted normalizer, and the files that it was made from."""
     is_saved = target.suffix.lower() == ".json"
-    if is_saved and _storage.read(target)["format"] != "stainrs.profile":
+    if is_saved and _storage.read(regular_file(target))["format"] != "stainrs.profile":
         if method or reference:
-            raise Refusal(f"{target} is a whole normalizer; leave out --method and --reference")
+            raise OptionError(f"{target} is a whole normalizer; leave out --method and --reference")
         return load_normalizer(target), [target]
     normalizer = _unfitted(method, reference)
     try:
         if is_saved:
             return normalizer.fit(_saved_profile(target, method)), [target]
-        found, effort = find_inputs([target]), Effort(get_num_threads())
-        images = (pixels for item in found for pixels in pixels_of(item, normalizer, effort))
-        return normalizer.fit(images, channel_axis=-1), [item.path for item in found]
+        # A target that is named outright is meant, whatever the patterns say.
+        found = find_inputs(target, exclude if target.is_dir() else ())
+        return fit_to_inputs(normalizer, found), [item.path for item in found]
     except ProfileError as error:
-        raise Refusal(f"cannot use {target} as the target: {error}") from error
+        raise ProfileError(f"cannot use {target} as the target: {error}") from error
 
 
 def _saved_profile(path: Path, method: str | None) -> StainProfile:

@@ -5,7 +5,7 @@ import html
 import numpy as np
 
 from ... import StainProfile
-from ..batch.messages import printable
+from ...batch.wording import printable
 
 
 def text(value: str) -> str:

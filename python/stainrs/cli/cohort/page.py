@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import resources
 from string import Template
 
-from ..batch.messages import counted
+from ...batch.wording import counted
 from .findings import Row, strength
 from .markup import stain_colour, text
 from .plot import spread_by_folder

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Sequence
 
-from ..batch.messages import printable
+from ...batch.wording import printable
 from .findings import Row, strength
 
 _CHANNELS = ("red", "green", "blue")

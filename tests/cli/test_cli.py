@@ -1,6 +1,5 @@
 import csv
 import errno
-import functools
 import os
 import subprocess
 import sys
@@ -11,55 +10,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from click.testing import CliRunner
 from PIL import Image
 
 import stainrs as sr
+from commands import NORMALIZE, files, put, rewritten, run, small_tile, workspace  # noqa: F401
 from slide_files import PALE, section, write_slide, write_svs
 from stainrs import slides
 from stainrs.cli import main
-from stainrs.files import read_image, write_image
-
-NORMALIZE = "normalize in --target target.png --out out"
-
-
-@pytest.fixture(autouse=True)
-def workspace(tmp_path, monkeypatch, tile):
-    """A folder with target.png and, under in/, four tiles from two sites."""
-    monkeypatch.chdir(tmp_path)
-    write_image("target.png", tile)
-    for seed, name in enumerate(["a/1.png", "a/2.png", "b/1.png", "b/2.png"]):
-        put(f"in/{name}", small_tile(seed))
-
-
-@functools.cache
-def small_tile(seed):
-    return sr.datasets.synthetic_tissue((96, 96), profile=PALE, seed=seed).image
-
-
-def put(name, image):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    write_image(name, image)
-
-
-def run(line, status=0):
-    result = CliRunner().invoke(main, line, catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result.output
-
-
-def files(folder="out"):
-    """Each visible file's name, with something that changes whenever it is written."""
-    paths = (path for path in Path(folder).rglob("*") if ".stainrs" not in path.parts)
-    return {
-        path.relative_to(folder).as_posix(): (path.stat().st_ino, path.stat().st_mtime_ns)
-        for path in paths
-        if path.is_file()
-    }
-
-
-def rewritten(before):
-    return {name for name, stamp in files().items() if before.get(name) != stamp}
+from stainrs.files import read_image
 
 
 @pytest.mark.parametrize(

@@ -1,23 +1,28 @@
 """Turn each input into files in an output folder, skipping what an earlier run finished."""
 
-import os
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
-from ..._core import __version__
-from ...slides.effort import Effort
-from ...slides.methods import Method
+from .._core import __version__
+from .._storage import PathLike
+from ..slides.effort import Effort
+from ..slides.methods import Method
 from .inputs import Input
-from .ledger import Ledger, Recipe, digest, partial_path
-from .messages import Refusal, counted, say
+from .ledger import Ledger, Provenance, digest, partial_path
 from .outputs import name_outputs, protect
+from .paths import absolute
+from .results import Result, RunError, note
 from .staining import estimate_groups, group_inputs
+from .wording import counted
 from .workers import Task, Workers, is_disk_full
+
+type Written = Result[dict[Path, list[Path]]]
+"""The files that stand for each input, whether this run made them or an earlier one."""
 
 
 class Conversion(Protocol):
@@ -38,46 +43,36 @@ class _Job:
     input: Input
     names: list[str]
     group: str | None
-    recipe: Recipe
+    provenance: Provenance
 
 
 def convert_all(
     inputs: Sequence[Input],
     conversion: Conversion,
-    out: Path,
+    out: PathLike,
     workers: Workers,
     *,
     pool_with: Method | None = None,
     overwrite: bool = False,
-    also_read: Sequence[Path] = (),
-) -> None:
+    keep: Sequence[Path] = (),
+) -> Written:
     """Run the conversion. With `pool_with`, the images of each folder share one estimate."""
-    out = out.absolute()
+    out, inputs = absolute(out), workers.readable(inputs)
     settings = digest(
         [__version__, type(conversion).__name__, conversion.settings(), bool(pool_with)]
     )
     images = [item for item in inputs if not item.is_slide]
     groups = group_inputs(images, per_folder=True) if pool_with else {}
-    with _stopping_when_full(out), closing(Ledger(out)) as ledger, ExitStack() as cleanup:
+    # The workers stop first, so that none writes after the ledger has tidied up.
+    with stopping_when_full(out), Ledger(out) as ledger, closing(workers):
         jobs = _plan(inputs, conversion, groups, settings, ledger)
-        due = [job for job in jobs if not all(ledger.holds(name, job.recipe) for name in job.names)]
-        taken = [(name, job) for job in due for name in job.names if os.path.lexists(out / name)]
-        protect((out / name for name, _ in taken), inputs, also_read)
-        outdated = {name for name, job in taken if ledger.owns(name, job.recipe)}
-        if not overwrite and (foreign := [name for name, _ in taken if name not in outdated]):
-            raise Refusal(
-                f"{counted(len(foreign), 'file')} not made from these inputs, or edited since, "
-                f"would be replaced, such as {out / foreign[0]}; choose another --out, or pass "
-                "--overwrite"
-            )
-        ledger.discard_partials(name for job in jobs for name in job.names)
-        cleanup.callback(ledger.discard_partials, [name for job in due for name in job.names])
-        cleanup.callback(workers.stop)
-        # These go first, so that a run that dies leaves no mixture. The rest stay until replaced.
-        if superseded := outdated.intersection(ledger.made_otherwise(settings)):
-            say(f"Replacing {counted(len(superseded), 'result')} made with other settings.")
-        for name in superseded:
-            (out / name).unlink(missing_ok=True)
+        ledger.claim([name for job in jobs for name in job.names])
+        due = [job for job in jobs if not all(ledger.holds(n, job.provenance) for n in job.names)]
+        planned = {name: job.provenance for job in due for name in job.names}
+        protect((out / name for name in planned), inputs, keep)
+        if not overwrite:
+            ledger.protect_foreign(planned)
+        remove_superseded(planned, settings, ledger)
 
         pooled = {}
         if pool_with is not None:
@@ -85,12 +80,23 @@ def convert_all(
             pooled = estimate_groups(needed, pool_with, workers)
         written = _write(due, conversion, pooled, ledger, workers)
         skipped = f"; {len(jobs) - len(due):,} already done" if len(due) < len(jobs) else ""
-        say(f"Processed {counted(written, 'file')} into {out}{skipped}.")
+        note(f"Processed {counted(written, 'file')} into {out}{skipped}.")
         if others := ledger.made_otherwise(settings):
-            say(
+            note(
                 f"Note: the folder also holds {counted(len(others), 'file')} made with other "
                 f"settings, such as {others[0]}"
             )
+    done = (job for job in jobs if job.input.path not in workers.failures)
+    return workers.result({job.input.path: [out / name for name in job.names] for job in done})
+
+
+def remove_superseded(planned: dict[str, Provenance], settings: str, ledger: Ledger) -> None:
+    """Remove results of other settings, so that a run that dies leaves no mixture."""
+    others = (name for name in ledger.made_otherwise(settings) if name in planned)
+    if superseded := [name for name in others if ledger.owns(name, planned[name])]:
+        note(f"Replacing {counted(len(superseded), 'result')} made with other settings.")
+    for name in superseded:
+        (ledger.out / name).unlink(missing_ok=True)
 
 
 def saved_form(value: Any) -> str:
@@ -114,7 +120,7 @@ def _plan(
     for item, names in zip(inputs, outputs, strict=True):
         group = item.folder if groups and not item.is_slide else None
         state = digest([item.version, group and versions[group]])
-        jobs.append(_Job(item, names, group, Recipe(digest(str(item.path)), settings, state)))
+        jobs.append(_Job(item, names, group, Provenance(digest(str(item.path)), settings, state)))
     return jobs
 
 
@@ -138,12 +144,13 @@ def _write(
         job = jobs[index]
         try:
             for name, path in zip(job.names, partials, strict=True):
-                ledger.publish(name, path, job.recipe)
+                ledger.publish(name, path, job.provenance)
             written += 1
         except OSError as error:
             if is_disk_full(error):
                 raise
-            workers.fail(job.input, f"cannot store the result for {job.input.path}: {error}")
+            message = f"cannot store the result for {job.input.path}: {error}"
+            workers.fail(job.input.path, RunError(message))
     return written
 
 
@@ -156,10 +163,11 @@ def _attempt(
 
 
 @contextmanager
-def _stopping_when_full(out: Path) -> Iterator[None]:
+def stopping_when_full(out: Path) -> Iterator[None]:
+    """Turn a full disk into a message that says how to go on."""
     try:
         yield
     except OSError as error:
         if not is_disk_full(error):
             raise
-        raise Refusal(f"no space is left in {out}; free some and run again to resume") from None
+        raise RunError(f"no space is left in {out}; free some and run again to resume") from None

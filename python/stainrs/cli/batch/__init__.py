@@ -1,1 +1,0 @@
-"""What the commands share: finding inputs, working in parallel, and resumable output folders."""
