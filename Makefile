@@ -6,13 +6,12 @@ RUST := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml
 UV := $(BIN)/uv --quiet
 INSTALL := $(UV) pip install --python $(BIN)/python --constraints constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
-GROUPS := build test loaders readers bench lint docs release
+GROUPS := build test loaders peers readers bench lint docs release
 
 export UV_HTTP_TIMEOUT ?= 180
 export PYO3_PYTHON := $(BIN)/python
 
 .PHONY: demo test loaders test-loaders test-programs lint bench docs wheel check-wheel pins clean
-.PHONY: test-monai test-tiatoolbox
 
 demo: $(VENV)/built
 	$(BIN)/stainrs demo --out demo
@@ -21,22 +20,12 @@ test: $(VENV)/built $(VENV)/test-group
 	cargo test --locked --package stainrs-core
 	$(PYTEST) $(ARGS)
 
-# PyTorch and the libraries built on it take several GB. Their tests are skipped without them.
-loaders: $(VENV)/loaders-group
+# PyTorch takes several GB, and one peer needs a C++ compiler. Tests skip what is not installed.
+loaders: $(VENV)/loaders-group $(VENV)/peers-group
 test-loaders: loaders test
 
 test-programs: $(VENV)/built $(VENV)/test-group $(VENV)/readers-group
 	$(PYTEST) -m programs $(ARGS)
-
-# These peers cannot share the pinned packages, so each gets an environment of its own.
-test-monai: PACKAGES = monai==1.6.1 'torch<2.15'
-test-monai: TESTS = tests/loaders/test_frameworks.py -k monai
-test-tiatoolbox: PACKAGES = tiatoolbox==2.1.3
-test-tiatoolbox: TESTS = tests/compat/test_tiatoolbox.py -rP
-test-monai test-tiatoolbox: test-%: $(VENV)/built
-	$(UV) venv --allow-existing --python $(BIN)/python $(VENV)-$*
-	$(UV) pip install --python $(VENV)-$* --requirements pyproject.toml $(PACKAGES) pytest hypothesis
-	PYTHONPATH=python $(VENV)-$*/bin/pytest $(TESTS)
 
 lint: $(VENV)/test-group $(VENV)/lint-group
 	cargo fmt --all --check
