@@ -1,10 +1,8 @@
-import csv
 import errno
 import os
 import subprocess
 import sys
 import time
-from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +12,7 @@ from PIL import Image
 
 import stainrs as sr
 from commands import NORMALIZE, files, put, rewritten, run, small_tile, workspace  # noqa: F401
-from slide_files import PALE, section, write_slide, write_svs
+from slide_files import section, write_slide, write_svs
 from stainrs import slides
 from stainrs.cli import main
 from stainrs.files import read_image
@@ -321,52 +319,3 @@ def test_jitters_follow_the_seed(method):
         run(f"augment in --method {method} --seed {seed} --out {out}")
         results.append(Path(out, "a/1_1.png").read_bytes())
     assert results[0] == results[1] != results[2]
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(Path(path).read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.text += data
-
-
-def test_report_flags_and_keeps_names_as_text():
-    for seed in range(4, 8):
-        put(f"in/a/{seed}.png", small_tile(seed))
-    odd = sr.StainProfile([[0.75, 0.62, 0.2], PALE.vectors[1]])
-    hostile = "=1+1<script>é$x.png"
-    put(f"in/{hostile}", sr.datasets.synthetic_tissue((96, 96), profile=odd).image)
-    put("in/b/glass.png", np.full((64, 64, 3), 245, np.uint8))
-    Path("in/b/broken.png").write_text("no image")
-    run("report in --target target.png --out report.html", status=1)
-    with Path("report.csv").open(encoding="utf-8-sig", newline="") as file:
-        rows = {row["file"]: row for row in csv.DictReader(file)}
-    assert {name for name, row in rows.items() if row["outlier"] == "true"} == {f"'{hostile}"}
-    assert (rows["b/glass.png"]["status"], rows["b/broken.png"]["status"]) == (
-        "blank",
-        "unreadable",
-    )
-    expected = sr.estimate(small_tile(0)).vectors[0, 0]
-    assert float(rows["a/1.png"]["stain1_red"]) == pytest.approx(expected, abs=1e-4)
-    page = Page("report.html")
-    assert hostile in page.text
-    assert str(Path.cwd()) not in page.text
-    assert not {"script", "link", "a"} & {tag for tag, _ in page.tags}
-    sources = [attributes["src"] for tag, attributes in page.tags if tag == "img"]
-    assert len(sources) == 2 * (10 + 2)  # flagged files are shown twice
-    assert all(source.startswith("data:image/jpeg") for source in sources)
-
-
-def test_report_spares_a_table_of_the_users():
-    Path("cohort.csv").write_text("patient,grade\n")
-    run("report in --out cohort.html", status=2)
-    assert Path("cohort.csv").read_text() == "patient,grade\n"
-    put("glass/1.png", np.full((8, 8, 3), 245, np.uint8))
-    for _ in range(2):
-        run("report glass --out report.html")

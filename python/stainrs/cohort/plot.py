@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .findings import Row, comparable, strength, usual_stains
-from .markup import stain_colour, text
+from .findings import Finding
+from .markup import stain_colour, strength, text
 
-_MOST_DOTS = 300  # of a strip; outliers are drawn besides
+_MOST_STRIPS = 50
+_MOST_DOTS = 1000  # of a column; as many outliers are drawn besides
 _GOLDEN_RATIO = 0.618034
 
 
@@ -26,14 +27,17 @@ class _Column:
         return f"{4 + 92 * (value - self.low) / (self.high - self.low):.1f}%"
 
 
-def spread_by_folder(rows: Sequence[Row]) -> str:
+def spread_by_folder(findings: Sequence[Finding]) -> str:
     """Return the plot as a table of inline SVG strips."""
-    stains = usual_stains(rows)
-    peers = comparable(rows, stains)
+    peers = [
+        (finding, finding.profile)
+        for finding in findings
+        if finding.profile and len(finding.degrees_from_median) == finding.profile.n_stains
+    ]
     if not peers:
         return "<p>No image has enough of each stain to plot.</p>"
     columns = []
-    for index, stain in enumerate(stains):
+    for index, stain in enumerate(peers[0][1].names):
         colours = [stain_colour(profile, index) for _, profile in peers]
         hues = _hues(np.array([profile.vectors[index] for _, profile in peers]))
         strengths = np.array([strength(profile, index) for _, profile in peers])
@@ -41,13 +45,12 @@ def spread_by_folder(rows: Sequence[Row]) -> str:
         columns.append(_Column(f"{stain} hue", hues, colours, low, high))
         top = np.floor(strengths.max()) + 1
         columns.append(_Column(f"{stain} strength", strengths, colours, 0, top))
-    members = defaultdict(list)
-    for number, (row, _) in enumerate(peers):
-        members[row.folder].append(number)
-    plotted = [row for row, _ in peers]
+    plotted = [finding for finding, _ in peers]
+    members = _by_folder(plotted)
+    most_dots = max(_MOST_DOTS // len(members), 1)
     lines = [
         f"<tr><th>{text(folder)} <small>({len(numbers):,})</small></th>"
-        + "".join(f"<td>{_strip(column, numbers, plotted)}</td>" for column in columns)
+        + "".join(f"<td>{_strip(column, numbers, plotted, most_dots)}</td>" for column in columns)
         + "</tr>"
         for folder, numbers in members.items()
     ]
@@ -56,6 +59,18 @@ def spread_by_folder(rows: Sequence[Row]) -> str:
         f'<table class="plot"><thead><tr><th>Folder</th>{head}</tr></thead>'
         f"<tbody>{''.join(lines)}</tbody></table>"
     )
+
+
+def _by_folder(findings: Sequence[Finding]) -> dict[str, list[int]]:
+    """Group by folder; if those are too many, by the folders above them."""
+    paths = [finding.folder.split("/") for finding in findings]
+    depth = max(map(len, paths))
+    while len({tuple(path[:depth]) for path in paths}) > _MOST_STRIPS:
+        depth -= 1
+    members = defaultdict(list)
+    for number, path in enumerate(paths):
+        members["/".join(path[:depth]) or "All folders"].append(number)
+    return members
 
 
 def _hues(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -74,14 +89,14 @@ def _axis(column: _Column) -> str:
     return f'<svg class="axis">{labels}</svg>'
 
 
-def _strip(column: _Column, numbers: list[int], rows: Sequence[Row]) -> str:
-    step = -(-len(numbers) // _MOST_DOTS)
-    shown = [n for n in numbers[::step] if not rows[n].outlier]
-    shown += [n for n in numbers if rows[n].outlier][:_MOST_DOTS]
+def _strip(column: _Column, numbers: list[int], findings: Sequence[Finding], most: int) -> str:
+    step = -(-len(numbers) // most)
+    shown = [n for n in numbers[::step] if not findings[n].outlier]
+    shown += [n for n in numbers if findings[n].outlier][:most]
     dots = "".join(
         f'<circle cx="{column.position(column.values[n])}" r="4" fill="{column.colours[n]}" '
-        f'cy="{7 + 20 * (n * _GOLDEN_RATIO % 1):.0f}" class="{"outlier" * rows[n].outlier}">'
-        f"<title>{text(rows[n].name)}: {column.values[n]:.3g}</title></circle>"
+        f'cy="{7 + 20 * (n * _GOLDEN_RATIO % 1):.0f}" class="{"outlier" * findings[n].outlier}">'
+        f"<title>{text(findings[n].name)}: {column.values[n]:.3g}</title></circle>"
         for n in shown
     )
     median = column.position(float(np.median(column.values[numbers])))

@@ -1,1 +1,0 @@
-"""The cohort report: its findings, its web page and its table."""
