@@ -1,11 +1,14 @@
 //! Affine maps of three channels: the "small matrix" that most methods come down to.
 
+use serde::{Deserialize, Serialize};
+
 use crate::linalg::{self, IDENTITY, Mat3, Vec3};
 use crate::pixels::PixelFn;
 use crate::simd::{Lanes3, Precision, Simd, SimdFloat, each, splat};
 
 /// `x * matrix + offset`, for a row `x`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Affine {
     /// Row `i` is what one unit of input channel `i` adds to the output.
     pub matrix: Mat3,
@@ -41,6 +44,27 @@ impl Affine {
     pub fn is_identity(&self) -> bool {
         let change = (0..3).map(|row| linalg::sub(self.matrix[row], IDENTITY[row]));
         change.chain([self.offset]).flatten().all(|value| value.abs() < 1e-9)
+    }
+
+    /// Whether no channel adds to another.
+    pub fn is_per_channel(&self) -> bool {
+        (0..3).all(|row| (0..3).all(|column| row == column || self.matrix[row][column] == 0.0))
+    }
+
+    /// The quicker form of a map that [`is_per_channel`](Self::is_per_channel).
+    pub(crate) fn diagonal(&self) -> Diagonal {
+        Diagonal(each!(c => [self.matrix[c][c] as f32, self.offset[c] as f32]))
+    }
+}
+
+/// A gain and an offset for each channel.
+#[derive(Clone, Copy)]
+pub(crate) struct Diagonal([[f32; 2]; 3]);
+
+impl PixelFn for Diagonal {
+    #[inline(always)]
+    fn at_lanes<S: Simd>(&self, _: S, x: Lanes3<S>, _: Precision) -> Lanes3<S> {
+        each!(c => x[c].mul_add(self.0[c][0], self.0[c][1]))
     }
 }
 

@@ -2,23 +2,30 @@
 
 use std::array::from_fn;
 
-use crate::linalg::Vec3;
-use crate::pixels::PixelFn;
-use crate::simd::{Lanes3, Precision, Simd, SimdBase, SimdFloat, each};
+use serde::{Deserialize, Serialize};
 
-/// One channel's curve with `N` bends: `offset + slope x + sum(bends[k] min(x, knots[k]))`.
-/// That form needs no table look-up, so it vectorises for every sample type.
-#[derive(Clone, Copy, Debug)]
+use crate::linalg::Vec3;
+use crate::pixels::{Block, Stage};
+use crate::simd::{Simd, SimdBase, SimdFloat, each, vectorized};
+
+/// For each channel, `offset + slope x + sum(bends[k] min(x, knots[k]))`. That form needs no table
+/// look-up, so it vectorises for every sample type.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Curves {
+    offset: [f32; 3],
+    slope: [f32; 3],
+    pub(crate) knots: Vec<[f32; 3]>,
+    pub(crate) bends: Vec<[f32; 3]>,
+}
+
+/// One channel of [`Curves`].
 struct Curve<const N: usize> {
     offset: f32,
     slope: f32,
     knots: [f32; N],
     bends: [f32; N],
 }
-
-/// The curves of three channels.
-#[derive(Clone, Copy, Debug)]
-pub struct Curves<const N: usize>([Curve<N>; 3]);
 
 /// The course of one curve, from white down.
 #[derive(Clone, Copy, Debug)]
@@ -31,20 +38,63 @@ pub struct Course<const N: usize> {
     pub last_slope: f64,
 }
 
-impl<const N: usize> Curves<N> {
+impl Curves {
     /// The curves that follow `courses` as closely as slopes from `1 / steepest` to `steepest`
     /// allow, so that none erases detail or turns noise into it.
-    pub fn new(courses: [Course<N>; 3], steepest: f64) -> Self {
-        Self(courses.map(|course| Curve::new(&course, steepest)))
+    pub fn new<const N: usize>(courses: [Course<N>; 3], steepest: f64) -> Self {
+        let curves = courses.map(|course| Curve::new(&course, steepest));
+        Self {
+            offset: each!(c => curves[c].offset),
+            slope: each!(c => curves[c].slope),
+            knots: (0..N).map(|k| each!(c => curves[c].knots[k])).collect(),
+            bends: (0..N).map(|k| each!(c => curves[c].bends[k])).collect(),
+        }
+    }
+
+    /// The curves through `(at, at)` that have this `slope` down to `reach` below, and then 1.
+    pub fn with_toe(at: Vec3, reach: f64, slope: f64) -> Self {
+        let knots = at.map(|at| at - reach);
+        Self {
+            offset: [((1.0 - slope) * reach) as f32; 3],
+            slope: [slope as f32; 3],
+            knots: vec![knots.map(|knot| knot as f32)],
+            bends: vec![[(1.0 - slope) as f32; 3]],
+        }
     }
 
     /// The curves' values at `x`.
     pub fn at(&self, x: [f32; 3]) -> Vec3 {
         each!(c => {
-            let Curve { offset, slope, knots, bends } = self.0[c];
-            let bent: f32 = (0..N).map(|k| bends[k] * x[c].min(knots[k])).sum();
-            f64::from(offset + slope * x[c] + bent)
+            let bends = self.knots.iter().zip(&self.bends);
+            let bent: f32 = bends.map(|(knot, bend)| bend[c] * x[c].min(knot[c])).sum();
+            f64::from(self.offset[c] + self.slope[c] * x[c] + bent)
         })
+    }
+
+    /// Several vectors go through each bend together, so that its numbers are loaded once.
+    #[inline(always)]
+    fn bend<S: Simd>(&self, simd: S, block: &mut Block) {
+        const VECTORS: usize = 4;
+        let lanes = S::f32s::LEN;
+        let len = block.len.next_multiple_of(VECTORS * lanes);
+        for c in 0..3 {
+            for run in block.planes[c][..len].chunks_exact_mut(VECTORS * lanes) {
+                let mut x = [S::f32s::splat(simd, 0.0); VECTORS];
+                let mut y = x;
+                for v in 0..VECTORS {
+                    x[v] = S::f32s::from_slice(simd, &run[v * lanes..][..lanes]);
+                    y[v] = x[v].mul_add(self.slope[c], self.offset[c]);
+                }
+                for (knot, bend) in self.knots.iter().zip(&self.bends) {
+                    for v in 0..VECTORS {
+                        y[v] = x[v].min(knot[c]).mul_add(bend[c], y[v]);
+                    }
+                }
+                for v in 0..VECTORS {
+                    y[v].store_slice(&mut run[v * lanes..][..lanes]);
+                }
+            }
+        }
     }
 }
 
@@ -74,13 +124,8 @@ impl<const N: usize> Curve<N> {
     }
 }
 
-impl<const N: usize> PixelFn for Curves<N> {
-    #[inline(always)]
-    fn at_lanes<S: Simd>(&self, _: S, x: Lanes3<S>, _: Precision) -> Lanes3<S> {
-        let mut y = each!(c => x[c].mul_add(self.0[c].slope, self.0[c].offset));
-        for k in 0..N {
-            y = each!(c => x[c].min(self.0[c].knots[k]).mul_add(self.0[c].bends[k], y[c]));
-        }
-        y
+impl Stage for Curves {
+    fn apply(&self, block: &mut Block) {
+        vectorized!(simd => self.bend(simd, block));
     }
 }

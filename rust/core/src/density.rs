@@ -2,7 +2,10 @@
 
 use std::f64::consts::LOG2_E;
 
+use serde::{Deserialize, Serialize};
+
 use crate::affine::Affine;
+use crate::levels::Clamp;
 use crate::linalg::Vec3;
 use crate::pixels::{Pipeline, PixelFn, Values};
 use crate::simd::{self, Lanes3, Precision, Simd, SimdBase, each};
@@ -11,7 +14,8 @@ use crate::simd::{self, Lanes3, Precision, Simd, SimdBase, each};
 pub const FLOOR: f64 = 1.0 / 255.0;
 
 /// The natural logarithm of intensities, each at least its `floor`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Log {
     /// The least intensity of each channel; positive.
     pub floor: [f32; 3],
@@ -24,8 +28,8 @@ impl PixelFn for Log {
     }
 }
 
-/// Two to the power of each channel.
-#[derive(Clone, Copy, Debug)]
+/// Two to the power of each channel, which counts as within ±100.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Exp2;
 
 impl PixelFn for Exp2 {
@@ -59,7 +63,8 @@ pub fn measure(white: Vec3, map: &Affine) -> Pipeline {
 
 /// The pass from values, such as concentrations, to the image whose density is `map` of them.
 pub fn render(map: &Affine, white: Vec3) -> Pipeline {
-    Pipeline::new(Values::Unbounded, Values::Intensity).then(from_density(map, white))
+    let (exponents, exp2) = from_density(map, white);
+    Pipeline::new(Values::Unbounded, Values::Intensity).then(exponents).then(exp2)
 }
 
 /// The pass from concentrations to the image of one `stain`, whose density is along `vector`.
@@ -67,16 +72,6 @@ pub fn render(map: &Affine, white: Vec3) -> Pipeline {
 /// A negative amount is drawn as glass; it would glow in the stain's opposite colour.
 pub fn render_stain(stain: usize, vector: Vec3, white: Vec3) -> Pipeline {
     let rows = each!(row => if row == stain { vector } else { [0.0; 3] });
-    let positive = Pipeline::new(Values::Unbounded, Values::Unbounded).then(PositivePart);
+    let positive = Pipeline::new(Values::Unbounded, Values::Unbounded).then(Clamp::POSITIVE);
     positive.chain(&render(&Affine::linear(rows), white))
-}
-
-#[derive(Clone, Copy)]
-struct PositivePart;
-
-impl PixelFn for PositivePart {
-    #[inline(always)]
-    fn at_lanes<S: Simd>(&self, _: S, x: Lanes3<S>, _: Precision) -> Lanes3<S> {
-        each!(c => x[c].max(0.0))
-    }
 }

@@ -1,9 +1,9 @@
 //! Data of 8 to 14 bits in 16-bit samples. An image keeps its own range, whatever the target's was.
 
 use crate::affine::Affine;
+use crate::levels::Clamp;
 use crate::linalg::{self, Vec3};
-use crate::pixels::{Pipeline, PixelFn};
-use crate::simd::{Lanes3, Precision, Simd, SimdBase, each};
+use crate::pixels::Pipeline;
 
 pub const TWELVE_BITS: f64 = 4095.0 / 65535.0;
 const FULL_SCALES: [f64; 4] = [255.0 / 65535.0, 1023.0 / 65535.0, TWELVE_BITS, 16383.0 / 65535.0];
@@ -34,18 +34,9 @@ pub fn in_range(whites: [Vec3; 2], build: impl FnOnce([Vec3; 2]) -> Pipeline) ->
     }
     let gain = |factor| Affine::linear(linalg::diagonal([factor; 3]));
     Pipeline::identity()
-        .then((gain(scale.recip()), Saturate))
+        .then(gain(scale.recip()))
         .chain(&pass)
-        .then((Saturate, gain(scale)))
+        .then(Clamp::UNIT)
+        .then(gain(scale))
         .for_full_scale(scale)
-}
-
-#[derive(Clone, Copy)]
-struct Saturate;
-
-impl PixelFn for Saturate {
-    #[inline(always)]
-    fn at_lanes<S: Simd>(&self, _: S, x: Lanes3<S>, _: Precision) -> Lanes3<S> {
-        each!(c => x[c].min(1.0))
-    }
 }

@@ -1,9 +1,11 @@
 //! From density to the concentrations of stains with known vectors.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Vectors;
 use crate::affine::Affine;
 use crate::linalg::{self, Vec3};
-use crate::pixels::{Pipeline, PixelFn, Values};
+use crate::pixels::{Pipeline, PixelFn};
 use crate::simd::{Lanes3, Precision, Select, Simd, SimdBase, SimdFloat, each, splat};
 use crate::{density, depth};
 
@@ -15,9 +17,7 @@ pub fn least_squares(vectors: &Vectors, white: Vec3) -> Pipeline {
 
 /// The pass from an image to the `c >= 0` that minimise `|od - c W|^2 / 2 + sparsity |c|_1`.
 pub fn nonnegative(vectors: &Vectors, white: Vec3, sparsity: f64) -> Pipeline {
-    let unconstrained = density::to_density(white, &unconstrained(vectors, [sparsity; 3]));
-    Pipeline::new(Values::Intensity, Values::Unbounded)
-        .then(unconstrained)
+    density::measure(white, &unconstrained(vectors, [sparsity; 3]))
         .then(NonNegative::new(vectors))
         .for_full_scale(depth::full_scale_of(white))
 }
@@ -30,25 +30,45 @@ pub fn unconstrained(vectors: &Vectors, sparsity: Vec3) -> Affine {
 }
 
 /// From the [`unconstrained`] solution to the non-negative one, exactly and without branches.
-#[derive(Clone, Copy, Debug)]
-pub enum NonNegative {
-    /// Two stains, or one beside a stain that is always zero.
-    Pair(NonNegativePair),
-    /// Three stains.
-    Triple(NonNegativeTriple),
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NonNegative {
+    /// Two or three. Of two, the third channel becomes zero.
+    stains: usize,
+    /// For each stain, the cosine between the other two.
+    cosines: Vec3,
 }
 
 impl NonNegative {
-    /// The solver for `vectors`.
+    /// The operation for `vectors`.
     pub fn new(vectors: &Vectors) -> Self {
-        match vectors.count() {
-            3 => Self::Triple(NonNegativeTriple::new(vectors)),
-            _ => Self::Pair(NonNegativePair::new(vectors)),
+        let gram = vectors.gram();
+        Self { stains: vectors.count().max(2), cosines: [gram[1][2], gram[2][0], gram[0][1]] }
+    }
+
+    /// Whether there are unit vectors with these cosines, none of them made of the others.
+    pub(crate) fn is_solvable(&self) -> bool {
+        let [a, b, c] = self.cosines;
+        let squared_volume = 1.0 + 2.0 * a * b * c - linalg::dot(self.cosines, self.cosines);
+        c.abs() < 1.0 && (self.stains == 2 || (self.stains == 3 && squared_volume > 0.0))
+    }
+
+    pub(crate) fn solver(&self) -> Solver {
+        match self.stains {
+            3 => Solver::Triple(NonNegativeTriple::of_cosines(self.cosines)),
+            _ => Solver::Pair(NonNegativePair { cosine: self.cosines[2] as f32 }),
         }
     }
 }
 
-impl PixelFn for NonNegative {
+/// [`NonNegative`], ready to run.
+#[derive(Clone, Copy)]
+pub(crate) enum Solver {
+    Pair(NonNegativePair),
+    Triple(NonNegativeTriple),
+}
+
+impl PixelFn for Solver {
     #[inline(always)]
     fn at_lanes<S: Simd>(&self, simd: S, free: Lanes3<S>, precision: Precision) -> Lanes3<S> {
         match self {
@@ -104,13 +124,18 @@ struct Face {
 impl NonNegativeTriple {
     /// The solver for three `vectors`.
     pub fn new(vectors: &Vectors) -> Self {
-        let (gram, inverse) = (vectors.gram(), vectors.inverse_gram());
+        Self::of_cosines(NonNegative::new(vectors).cosines)
+    }
+
+    fn of_cosines(opposite: Vec3) -> Self {
         let faces = each!(held => {
-            let next = [(held + 1) % 3, (held + 2) % 3];
+            let between = opposite[held];
+            let [a, b] = [opposite[(held + 2) % 3], opposite[(held + 1) % 3]];
+            let shares = [a - between * b, b - between * a];
             Face {
-                others: NonNegativePair { cosine: gram[next[0]][next[1]] as f32 },
-                cosines: next.map(|other| gram[held][other] as f32),
-                shares: next.map(|other| (-inverse[held][other] / inverse[held][held]) as f32),
+                others: NonNegativePair { cosine: between as f32 },
+                cosines: [a as f32, b as f32],
+                shares: shares.map(|share| (share / (1.0 - between * between)) as f32),
             }
         });
         Self { faces }

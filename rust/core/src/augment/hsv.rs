@@ -1,5 +1,7 @@
 //! Jitter of hue, saturation and value.
 
+use serde::{Deserialize, Serialize};
+
 use crate::pixels::{Pipeline, PixelFn};
 use crate::simd::{Lanes3, Precision, Select, Simd, SimdBase, SimdFloat, each};
 
@@ -12,8 +14,10 @@ pub fn hsv_jitter(turn: f64, saturation: f64, value: f64) -> Pipeline {
     pipeline.then(Hsv { turn: turn as f32, saturation: saturation as f32, value: value as f32 })
 }
 
-#[derive(Clone, Copy)]
-struct Hsv {
+/// Turns the hue by `turn` of a full circle, and scales saturation and value up to at most 1.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Hsv {
     turn: f32,
     saturation: f32,
     value: f32,

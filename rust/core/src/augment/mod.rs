@@ -4,6 +4,6 @@ mod hsv;
 mod jitter;
 mod mixup;
 
-pub use hsv::hsv_jitter;
+pub use hsv::{Hsv, hsv_jitter};
 pub use jitter::{concentration_jitter, vector_jitter};
 pub use mixup::{mixup, published_mixup};

@@ -4,11 +4,10 @@
 
 use std::array::from_fn;
 
-use super::byte_lab::{self, LIGHT_STEPS, Levels, WEIGHT_STEPS};
+use super::byte_lab::{self, LIGHT_STEPS, WEIGHT_STEPS};
 use crate::cumulative::Cumulative;
-use crate::lab::CubeRoot;
-use crate::pixels::{Block, PixelFn, Stage};
-use crate::simd::{Fallback, Precision, splat};
+use crate::pixels::{Block, Pipeline};
+use crate::simd::Precision;
 use crate::{Result, parallel};
 
 const TASK_PIXELS: usize = 64 * 1024;
@@ -29,7 +28,8 @@ pub fn darker_than(
         None => from_fn(|level| level as u8),
     };
     let luminance = Luminance::of(&levels);
-    let limit = first_step(|step| lightness(step) / 255.0 >= threshold) * WEIGHT_UNIT;
+    let levels = byte_lab::levels();
+    let limit = first_step(|step| lightness(&levels, step) / 255.0 >= threshold) * WEIGHT_UNIT;
     let tasks = pixels.chunks(TASK_PIXELS).zip(mask.chunks_mut(TASK_PIXELS));
     parallel::map(tasks, pixels.len(), |(pixels, mask)| {
         for (is_dark, &pixel) in mask.iter_mut().zip(pixels) {
@@ -45,7 +45,8 @@ pub fn percentile(pixels: &[[u8; 3]], q: f64) -> Result<f64> {
     let luminance = Luminance::of(&from_fn(|level| level as u8));
     let step = |pixel| [(luminance.at(pixel) / WEIGHT_UNIT) as usize];
     let histogram = count::<2048, 1>(pixels, step)?;
-    Ok(histogram.percentile(q, lightness))
+    let levels = byte_lab::levels();
+    Ok(histogram.percentile(q, |step| lightness(&levels, step)))
 }
 
 /// What each level of each channel adds to luminance, in steps of light times steps of weight.
@@ -75,10 +76,8 @@ impl Luminance {
 }
 
 /// The level of lightness at a step of luminance.
-fn lightness(step: u32) -> f64 {
-    let simd = Fallback::new();
-    let xyz = [splat(simd, step as f32 / f32::from(LIGHT_STEPS)); 3];
-    (CubeRoot, Levels).at_lanes(simd, xyz, Precision::Float)[0][0].into()
+fn lightness(levels: &Pipeline, step: u32) -> f64 {
+    levels.at([f64::from(step) / f64::from(LIGHT_STEPS); 3])[0]
 }
 
 /// The least step of luminance that passes `test`, or one past the last.

@@ -1,4 +1,4 @@
-//! The conventions of other tools, as parameters and small stages of the one engine.
+//! The conventions of other tools, as parameters of the one engine.
 //!
 //! These tools count intensity in levels of 0..255, truncate where stainrs rounds, and estimate
 //! from every pixel that passes their test. Nothing here is part of the native API.
@@ -7,4 +7,3 @@ pub mod byte_lab;
 pub mod estimate;
 pub mod lightness;
 pub mod passes;
-mod stages;

@@ -1,10 +1,11 @@
 //! Passes between images, densities and concentrations, in another tool's convention.
 
-use super::stages::{Exact, Jitter, Rescale, Truncate};
 use crate::affine::Affine;
 use crate::density::{self, Log};
+use crate::levels::{Clamp, Masked, Round};
 use crate::linalg::{self, Mat3, Vec3};
 use crate::pixels::{Pipeline, Values};
+use crate::simd::Precision;
 use crate::unmix::{self, NonNegative};
 use crate::{Result, Vectors, lab};
 
@@ -24,16 +25,17 @@ pub struct Convention {
 impl Convention {
     /// The pass from an image to `map` of its density.
     pub fn measure(&self, map: &Affine) -> Pipeline {
-        let share =
-            Rescale::new([self.gain; 3], [self.offset; 3], (-self.least_density).exp() as f32);
+        let brightest = ((-self.least_density).exp() as f32).min(f32::MAX);
+        let share = rescale([self.gain; 3], [self.offset; 3], brightest);
         let log = Log { floor: [self.floor as f32; 3] };
         let (_, map) = density::to_density([1.0; 3], map);
-        unbounded().then(Exact((share, log))).then(map)
+        // Exact even for 8-bit output, so that truncation falls on the same side.
+        share.then(log).then(map).at_precision(Precision::Float)
     }
 
     /// The pass from an image to its density times `matrix`, with negative results set to zero.
     pub fn project(&self, matrix: &Mat3) -> Pipeline {
-        self.measure(&Affine::linear(*matrix)).then(Rescale::new([1.0; 3], [0.0; 3], f32::MAX))
+        self.measure(&Affine::linear(*matrix)).then(Clamp::POSITIVE)
     }
 
     /// The pass from an image to the concentrations of `rows`, which may be of any length: signed
@@ -46,7 +48,7 @@ impl Convention {
         let of_rows = Affine::linear(linalg::diagonal(per_unit));
         Ok(match sparsity {
             None => self.measure(&of_units.then(&of_rows)),
-            Some(_) => self.measure(&of_units).then((NonNegative::new(&vectors), of_rows)),
+            Some(_) => self.measure(&of_units).then(NonNegative::new(&vectors)).then(of_rows),
         })
     }
 }
@@ -54,18 +56,18 @@ impl Convention {
 /// The pass from concentrations of `rows` to truncated 8-bit levels.
 pub fn draw_bytes(rows: &Mat3, white: f64) -> Pipeline {
     let (exponents, power) = density::from_density(&Affine::linear(*rows), [white; 3]);
-    unbounded().then(exponents).then((Exact(power), Truncate::<255>))
+    unbounded().then(exponents).then(power).then(Round::down(255.0)).at_precision(Precision::Float)
 }
 
 /// The pass from concentrations of `rows` to floats in `0..=white`.
 pub fn draw_floats(rows: &Mat3, white: f64) -> Pipeline {
     let (exponents, power) = density::from_density(&Affine::linear(*rows), [1.0; 3]);
-    unbounded().then(exponents).then((power, Rescale::new([white; 3], [0.0; 3], white as f32)))
+    unbounded().then(exponents).then(power).chain(&rescale([white; 3], [0.0; 3], white as f32))
 }
 
 /// The pass that changes two concentrations, but spares pixels whose third channel is positive.
 pub fn jitter(gain: [f32; 2], offset: [f32; 2]) -> Pipeline {
-    unbounded().then(Jitter { gain, offset })
+    unbounded().then(Masked { gain, offset })
 }
 
 /// The pass from samples, of which `gain` makes fractions of full scale, to their CIELAB.
@@ -75,11 +77,16 @@ pub fn measure_lab(gain: f64) -> Pipeline {
 
 /// The pass that maps the CIELAB of such samples by `map`, to truncated 8-bit levels.
 pub fn recolor_lab(gain: f64, map: &Affine) -> Pipeline {
-    fractions(gain).chain(&lab::recolor(map)).then(Truncate::<255>)
+    fractions(gain).chain(&lab::recolor(map)).then(Round::down(255.0))
 }
 
 fn fractions(gain: f64) -> Pipeline {
-    unbounded().then(Rescale::new([gain; 3], [0.0; 3], 1.0))
+    rescale([gain; 3], [0.0; 3], 1.0)
+}
+
+/// The pass from values to `x * gain + offset`, within `0..=high`.
+pub(super) fn rescale(gain: Vec3, offset: Vec3, high: f32) -> Pipeline {
+    unbounded().then(Affine::per_channel(gain, offset)).then(Clamp { low: 0.0, high })
 }
 
 pub(super) fn unbounded() -> Pipeline {

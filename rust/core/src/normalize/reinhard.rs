@@ -1,8 +1,10 @@
 //! Reinhard's colour transfer in CIELAB, measured on tissue and fading out towards glass.
 
+use serde::{Deserialize, Serialize};
+
 use crate::affine::Affine;
 use crate::linalg::{self, Vec3};
-use crate::pixels::{BLOCK, Block, Moments, Pipeline, PixelFn, Stage};
+use crate::pixels::{BLOCK, Block, Moments, Pipeline, PixelFn};
 use crate::simd::{Lanes3, Precision, Simd, SimdBase, SimdFloat, each};
 use crate::{density, lab};
 
@@ -20,8 +22,7 @@ pub type Statistics = [Vec3; 2];
 
 /// The statistics of pixels given as planes of density against `white`.
 pub fn measure(planes: [&[f32]; 3], white: Vec3) -> Statistics {
-    let to_color = density::from_density(&Affine::IDENTITY, white);
-    let (linearize, to_lab) = lab::to_lab();
+    let to_lab = density::render(&Affine::IDENTITY, white).chain(&lab::measure());
     let mut block = Block::new(Precision::Byte);
     let mut moments = Moments::default();
     for start in (0..planes[0].len()).step_by(BLOCK) {
@@ -30,7 +31,6 @@ pub fn measure(planes: [&[f32]; 3], white: Vec3) -> Statistics {
             block.planes[c][..block.len].copy_from_slice(&planes[c][start..][..block.len]);
             block.planes[c][block.len..].fill(0.0);
         }
-        (to_color, linearize).apply(&mut block);
         to_lab.apply(&mut block);
         block.planes[3].fill(1.0);
         moments = moments.merge(&Moments::of_block(&mut block));
@@ -49,20 +49,14 @@ pub fn pipeline(
     });
     let [from, to] = lab_of([source_white, target_white]).map(to_roots);
     let (mean, target_mean) = (to_roots(mean), to_roots(target_mean));
-    let transfer = Transfer {
+    let fade = Fade {
         gain: gain.map(|gain| gain as f32),
         offset: each!(c => (target_mean[c] - gain[c] * mean[c]) as f32),
         glass_shift: linalg::sub(to, from).map(|shift| shift as f32),
         glass_from: (from[0] - GLASS_MARGIN / LAB_SCALES[0]) as f32,
+        width: (FADE / LAB_SCALES[0]) as f32,
     };
-    let (linearize, ((to_xyz, cube_root), _)) = lab::to_lab();
-    let ((_, to_light), delinearize) = lab::from_lab(&Affine::IDENTITY);
-    Pipeline::identity()
-        .then((linearize, to_xyz))
-        .then(cube_root)
-        .then(transfer)
-        .then(to_light)
-        .then(delinearize)
+    lab::to_roots().then(fade).chain(&lab::from_roots())
 }
 
 /// L, a and b as the cube root of Y and two differences of roots, which saves two matrices a pixel.
@@ -76,24 +70,31 @@ fn lab_of(colors: [Vec3; 2]) -> [Vec3; 2] {
     for c in 0..3 {
         block.planes[c][..2].copy_from_slice(&colors.map(|color| color[c].min(1.0) as f32));
     }
-    lab::to_lab().apply(&mut block);
+    lab::measure().apply(&mut block);
     [0, 1].map(|index| each!(c => f64::from(block.planes[c][index])))
 }
 
 /// The transfer, between cube roots of X, Y and Z. Lightness never falls where the input's rises.
-#[derive(Clone, Copy, Debug)]
-struct Transfer {
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fade {
+    /// What tissue's L, a and b are multiplied by.
     gain: [f32; 3],
+    /// What is then added to them.
     offset: [f32; 3],
+    /// What is added to those of glass.
     glass_shift: [f32; 3],
+    /// The lightness from which a pixel is glass.
     glass_from: f32,
+    /// How much darker it must be to count fully as tissue.
+    pub(crate) width: f32,
 }
 
-impl PixelFn for Transfer {
+impl PixelFn for Fade {
     #[inline(always)]
     fn at_lanes<S: Simd>(&self, _: S, [x, l, z]: Lanes3<S>, _: Precision) -> Lanes3<S> {
         let (a, b) = (x - l, l - z);
-        let (fade, glass_from) = ((FADE / LAB_SCALES[0]) as f32, self.glass_from);
+        let (fade, glass_from) = (self.width, self.glass_from);
         let weight = l.mul_add(-1.0 / fade, glass_from / fade).max(0.0).min(1.0);
         let tissue = [l.min(glass_from - fade), a, b];
         let mut tissue = each!(c => tissue[c].mul_add(self.gain[c], self.offset[c]));

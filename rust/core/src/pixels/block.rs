@@ -36,18 +36,24 @@ impl Block {
         each!(c => S::f32s::from_slice(simd, &self.planes[c][lanes.clone()]))
     }
 
+    /// Sets the colour planes of vector number `index`.
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, index: usize, values: Lanes3<S>) {
+        for c in 0..3 {
+            values[c].store_slice(&mut self.planes[c][index * S::f32s::LEN..][..S::f32s::LEN]);
+        }
+    }
+
     #[inline(always)]
     fn map<S: Simd>(&mut self, simd: S, function: impl PixelFn, precision: Precision) {
         for index in 0..self.padded_len() / S::f32s::LEN {
             let result = function.at_lanes(simd, self.load(simd, index), precision);
-            for c in 0..3 {
-                result[c].store_slice(&mut self.planes[c][index * S::f32s::LEN..][..S::f32s::LEN]);
-            }
+            self.store::<S>(index, result);
         }
     }
 }
 
-/// One step of a pipeline. Most are a [`PixelFn`].
+/// What changes a whole block. Most are a [`PixelFn`].
 pub trait Stage: Send + Sync {
     /// Changes the colour planes of `block` in place.
     fn apply(&self, block: &mut Block);

@@ -1,13 +1,15 @@
 //! The one pass over pixels.
 //!
 //! An [`Image`] of any type and layout is decoded into a [`Block`] of planar floats that stays in
-//! the first-level cache, run through the stages of a [`Pipeline`], and encoded again. So a stage
-//! is written once for all types, layouts and instruction sets, and has no loop tail.
+//! the first-level cache, run through the operations of a [`Pipeline`], and encoded again. So an
+//! operation is written once for all types, layouts and instruction sets, and has no loop tail.
 
 mod block;
 mod codec;
 mod image;
+mod job;
 mod moments;
+mod operation;
 mod padding;
 mod pipeline;
 mod strip;
@@ -18,6 +20,9 @@ pub use block::{BLOCK, Block, PixelFn, Stage};
 pub use codec::Sample;
 pub(crate) use image::typed;
 pub use image::{Image, ImageMut};
+pub use job::{Job, run_all};
 pub use moments::Moments;
-pub use pipeline::{Job, Pipeline, run_all};
+pub use operation::Operation;
+pub use padding::KeepBlack;
+pub use pipeline::Pipeline;
 pub use values::Values;

@@ -1,53 +1,43 @@
-//! Stages in a row, and running them over images.
+//! Operations in a row.
 
-use std::sync::Arc;
+use serde::{Deserialize, Serialize};
 
-use ndarray::{ArrayView3, ArrayViewMut3, Axis};
-
-use super::padding::{self, PADDING_LEVEL};
-use super::tables::Powers;
-use super::values::{check_depth, clip_planes};
-use super::{BLOCK, Block, Image, ImageMut, Sample, Stage, Values, strip, typed};
+use super::padding::{KeepBlack, PADDING_LEVEL};
+use super::values::check_depth;
+use super::{BLOCK, Block, Image, ImageMut, Job, Operation, Sample, Values};
+use super::{operation, run_all, strip, typed};
 use crate::affine::Affine;
 use crate::curves::Curves;
 use crate::density::{Exp2, Log};
-use crate::simd::Precision;
+use crate::levels::Clamp;
+use crate::linalg::Vec3;
+use crate::simd::{Precision, each};
 use crate::{Error, Result, parallel};
 
-/// What one pass does to each pixel. Alpha is passed through; without stages it is a copy.
-#[derive(Clone)]
+/// What one pass does to each pixel, as plain data. Alpha is passed through; without operations it
+/// is a copy.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Pipeline {
+    operations: Vec<Operation>,
     input: Values,
     output: Values,
-    stages: Vec<Arc<dyn Stage>>,
-    /// The same function as the stages, in the form that can be tabulated for bytes.
-    powers: Option<Powers>,
     /// The share of their type's range that the input's intensities use.
     full_scale: f32,
-    blackens_padding: bool,
+    /// How exact the operations are, if that is not to follow the type of the result.
+    precision: Option<Precision>,
 }
 
-/// One image's pass.
-pub struct Job<'a> {
-    /// What to do.
-    pub pipeline: &'a Pipeline,
-    /// Where to read.
-    pub source: Image<'a>,
-    /// Where to write: as many rows and columns, and the first so many channels of the result.
-    pub target: ImageMut<'a>,
+impl Default for Pipeline {
+    fn default() -> Self {
+        Self::identity()
+    }
 }
 
 impl Pipeline {
-    /// A pipeline without stages.
+    /// A pipeline without operations.
     pub fn new(input: Values, output: Values) -> Self {
-        Self {
-            input,
-            output,
-            stages: Vec::new(),
-            powers: None,
-            full_scale: 1.0,
-            blackens_padding: false,
-        }
+        Self { operations: Vec::new(), input, output, full_scale: 1.0, precision: None }
     }
 
     /// The pass between intensities that changes nothing.
@@ -57,31 +47,39 @@ impl Pipeline {
 
     /// The pass `exp2(map(log(x)))` between intensities: any affine map of density.
     pub fn of_powers(log: Log, map: Affine) -> Self {
-        // Apart, the three loops keep the CPU busier than one long chain of dependencies does.
-        let pipeline = Self::identity();
-        Self {
-            powers: Some(Powers { log, curves: None, map }),
-            ..pipeline.then(log).then(map).then(Exp2)
-        }
+        Self::identity().then(log).then(map).then(Exp2)
     }
 
     /// The pass `exp2(map(curves(log(x))))` between intensities.
-    pub fn of_bent_powers(log: Log, curves: Curves<4>, map: Affine) -> Self {
-        let pipeline = Self::identity().then(log).then(curves);
-        let powers = Some(Powers { log, curves: Some(curves), map });
-        Self { powers, ..pipeline.then(map).then(Exp2) }
+    pub fn of_bent_powers(log: Log, curves: Curves, map: Affine) -> Self {
+        Self::identity().then(log).then(curves).then(map).then(Exp2)
     }
 
-    /// This pipeline with one more stage.
-    pub fn then(mut self, stage: impl Stage + 'static) -> Self {
-        self.stages.push(Arc::new(stage));
-        Self { powers: None, ..self }
+    /// This pipeline with one more operation, fused with the last where they make one.
+    pub fn then(mut self, next: impl Into<Operation>) -> Self {
+        let mut next = next.into();
+        if let Some(fused) = self.operations.last().and_then(|last| last.fused(&next)) {
+            self.operations.pop();
+            next = fused;
+        }
+        if !matches!(&next, Operation::Affine(map) if *map == Affine::IDENTITY) {
+            // Most pipelines then need one allocation.
+            self.operations.reserve(if self.is_copy() { 5 } else { 1 });
+            self.operations.push(next);
+        }
+        self
     }
 
-    /// This pipeline followed by `next`, in one pass.
+    /// This pipeline followed by `next`, in one pass. Intensities are clipped in between.
     pub fn chain(mut self, next: &Self) -> Self {
-        self.stages.extend_from_slice(&next.stages);
-        Self { output: next.output, powers: None, ..self }
+        if self.is_copy() {
+            self.full_scale = self.full_scale.min(next.full_scale);
+        } else if self.output == Values::Intensity && !next.is_copy() {
+            self = self.then(Clamp::UNIT);
+        }
+        let precision = self.precision.max(next.precision);
+        let both = next.operations.iter().cloned().fold(self, Self::then);
+        Self { output: next.output, precision, ..both }
     }
 
     /// This finished pipeline, for 16-bit data that use only this share of their range.
@@ -89,15 +87,73 @@ impl Pipeline {
         Self { full_scale: full_scale as f32, ..self }
     }
 
-    /// This finished pipeline between intensities, but such that black padding stays black.
-    pub fn keeping_padding(self) -> Self {
-        let may_lighten = self.powers.is_none_or(|powers| powers.of_black() > PADDING_LEVEL);
-        Self { blackens_padding: may_lighten && !self.is_copy(), ..self }
+    /// This pipeline, as exact as `precision` whatever the type of the result.
+    pub fn at_precision(self, precision: Precision) -> Self {
+        Self { precision: Some(precision), ..self }
     }
 
-    /// Whether there are no stages.
+    /// This finished pipeline between intensities, but such that black padding stays black.
+    pub fn keeping_padding(self) -> Self {
+        let level = PADDING_LEVEL * self.full_scale;
+        // Where black stays about as dark, a map of density leaves padding recognisable.
+        let stays_dark = match self.operations[..] {
+            [Operation::Log(_), .., Operation::Exp2(_)] => {
+                self.at([0.0; 3]).iter().all(|&channel| channel <= level.into())
+            }
+            _ => self.is_copy(),
+        };
+        if stays_dark { self } else { self.then(KeepBlack { level }) }
+    }
+
+    /// This pipeline, if it is sound; for those that come from outside. Its numbers must be finite.
+    pub fn checked(self) -> Result<Self> {
+        let mut operations = self.operations.iter().enumerate();
+        match operations.find_map(|(index, operation)| Some((index, operation.flaw()?))) {
+            Some((index, flaw)) => Err(Error::Option(format!("in operation {index}, {flaw}"))),
+            None if self.full_scale > 0.0 && self.full_scale <= 1.0 => Ok(self),
+            None => Err(Error::Option("full_scale must be above 0 and at most 1".into())),
+        }
+    }
+
+    /// The operations, first to last.
+    pub fn operations(&self) -> &[Operation] {
+        &self.operations
+    }
+
+    /// What the input's and the result's floats mean.
+    pub fn ends(&self) -> (Values, Values) {
+        (self.input, self.output)
+    }
+
+    /// The share of their type's range that the input's intensities use.
+    pub fn full_scale(&self) -> f32 {
+        self.full_scale
+    }
+
+    /// The precision that it insists on, if any.
+    pub fn precision(&self) -> Option<Precision> {
+        self.precision
+    }
+
+    /// Whether there are no operations.
     pub fn is_copy(&self) -> bool {
-        self.stages.is_empty()
+        self.operations.is_empty()
+    }
+
+    /// Runs the operations on `block`, at its precision.
+    pub fn apply(&self, block: &mut Block) {
+        operation::apply(&self.operations, block);
+    }
+
+    /// What the operations make of one pixel. It costs as much as a hundred in a pass.
+    pub fn at(&self, pixel: Vec3) -> Vec3 {
+        let mut block = Block::new(Precision::Float);
+        block.len = 1;
+        for c in 0..3 {
+            block.planes[c][0] = pixel[c] as f32;
+        }
+        self.apply(&mut block);
+        each!(c => block.planes[c][0].into())
     }
 
     /// Runs over one image.
@@ -140,7 +196,7 @@ impl Pipeline {
         // In 16 bits, a value beyond the depth is a hot pixel or white padding.
         let may_be_deeper = self.full_scale < 1.0 && !matches!(strip, Image::U16(_));
         let is_float = matches!(strip, Image::F32(_) | Image::F64(_));
-        let mut block = Block::new(precision);
+        let mut block = Block::new(self.precision.unwrap_or(precision));
         let mut work = |read: &dyn Fn(usize, &mut Block)| {
             for start in (0..pixels).step_by(BLOCK) {
                 block.len = BLOCK.min(pixels - start);
@@ -154,9 +210,7 @@ impl Pipeline {
                 for plane in block.planes[..3].iter_mut().skip(channels) {
                     plane.fill(0.0);
                 }
-                for stage in &self.stages {
-                    stage.apply(&mut block);
-                }
+                self.apply(&mut block);
                 visit(start, &mut block);
             }
             Ok(())
@@ -167,8 +221,8 @@ impl Pipeline {
     }
 
     /// The cost of a pass over `image`, as [`parallel::map`] counts it.
-    fn work(&self, image: &Image<'_>) -> usize {
-        image.area() * self.stages.len().div_ceil(3).max(1)
+    pub(super) fn work(&self, image: &Image<'_>) -> usize {
+        image.area() * self.operations.len().div_ceil(3).max(1)
     }
 }
 
@@ -180,115 +234,5 @@ impl Image<'_> {
             pipeline.fold(self, Precision::Float, || (), |(), _, _| ())?;
         }
         Ok(())
-    }
-}
-
-/// Runs many jobs, sharing their strips among the threads.
-pub fn run_all(jobs: Vec<Job<'_>>) -> Result<()> {
-    jobs.iter().try_for_each(Job::check_shapes)?;
-    let work = jobs.iter().map(|job| job.pipeline.work(&job.source)).sum();
-    let mut strips: Vec<_> = jobs.into_iter().flat_map(Job::strips).collect();
-    // Threads on neighbouring strips of a fresh output would wait for the same huge page.
-    let run_length = (strips.len() / 24).clamp(1, 64);
-    parallel::map(strips.chunks_mut(run_length), work, |run| {
-        run.iter_mut().try_for_each(Job::run)
-    })?;
-    Ok(())
-}
-
-impl<'a> Job<'a> {
-    fn check_shapes(&self) -> Result<()> {
-        let (from, to) = (self.source.dim(), self.target.dim());
-        let channels_fit = (1..=4).contains(&from.2) && (1..=from.2.max(3)).contains(&to.2);
-        if (from.0, from.1) == (to.0, to.1) && channels_fit {
-            return Ok(());
-        }
-        Err(Error::Image(format!("an image of shape {from:?} cannot be written to shape {to:?}")))
-    }
-
-    fn strips(self) -> impl Iterator<Item = Job<'a>> + Send {
-        let pipeline = self.pipeline;
-        let strips = self.source.strips().filter(|(_, strip)| strip.area() > 0);
-        let mut rest = Some(self.target);
-        strips.filter_map(move |(_, source)| {
-            let (target, below) = rest.take()?.split_at(source.dim().0);
-            rest = Some(below);
-            Some(Job { pipeline, source, target })
-        })
-    }
-
-    fn run(&mut self) -> Result<()> {
-        self.run_stages()?;
-        let limit = PADDING_LEVEL * self.pipeline.full_scale;
-        if self.pipeline.blackens_padding
-            && let Some(black) = typed!(Image, self.source, view => padding::find(view, limit))
-        {
-            typed!(ImageMut, &mut self.target, view => padding::blacken(view.view_mut(), &black));
-        }
-        Ok(())
-    }
-
-    fn run_stages(&mut self) -> Result<()> {
-        let Pipeline { input, output, stages, powers, .. } = self.pipeline;
-        let keeps_intensities = (*input, *output) == (Values::Intensity, Values::Intensity);
-        let keeps_channels = keeps_intensities && self.source.dim() == self.target.dim();
-        if keeps_channels && stages.is_empty() && self.copy_channels(0) {
-            return self.source.check_intensities();
-        }
-        if let (Some(powers), Image::U8(from), ImageMut::U8(to)) =
-            (powers, self.source, &mut self.target)
-            && keeps_channels
-            && from.dim().2 >= 3
-            && powers.is_best_tabulated()
-        {
-            powers.run(from, to.view_mut());
-            return Ok(());
-        }
-
-        let is_bytes = matches!(self.target, ImageMut::U8(_));
-        let precision = if is_bytes { Precision::Byte } else { Precision::Float };
-        let is_float = matches!(self.target, ImageMut::F32(_) | ImageMut::F64(_));
-        let work = |write: &mut dyn FnMut(usize, &Block)| {
-            self.pipeline.each_block(self.source, precision, &mut |start, block| {
-                if is_float && *output == Values::Intensity {
-                    clip_planes(block, 3);
-                }
-                write(start, block);
-            })
-        };
-        typed!(ImageMut, &mut self.target, view => strip::writing(view.view_mut(), |writer| {
-         work(&mut |start, block| writer.write(start, block))
-        }))?;
-        if keeps_channels && matches!(self.source, Image::F64(view) if view.dim().2 == 4) {
-            self.copy_channels(3);
-        }
-        Ok(())
-    }
-
-    /// Copies the channels from `first` on without a detour through single precision, if source
-    /// and target are of one type.
-    fn copy_channels(&mut self, first: usize) -> bool {
-        fn copy<T: Sample>(from: ArrayView3<'_, T>, to: &mut ArrayViewMut3<'_, T>, first: usize) {
-            let mut to = to.view_mut().split_at(Axis(2), first).1;
-            strip::copy(&from.split_at(Axis(2), first).1, &mut to);
-            let (low, high) = (T::default(), T::FULL_SCALE);
-            to.mapv_inplace(|x| {
-                if x < low {
-                    low
-                } else if x > high {
-                    high
-                } else {
-                    x
-                }
-            });
-        }
-        match (self.source, &mut self.target) {
-            (Image::U8(from), ImageMut::U8(to)) => copy(from, to, first),
-            (Image::U16(from), ImageMut::U16(to)) => copy(from, to, first),
-            (Image::F32(from), ImageMut::F32(to)) => copy(from, to, first),
-            (Image::F64(from), ImageMut::F64(to)) => copy(from, to, first),
-            _ => return false,
-        }
-        true
     }
 }

@@ -7,97 +7,104 @@ use fearless_simd::{f32x4, i32x4, u8x16, u16x8};
 use ndarray::{ArrayView3, ArrayViewMut3};
 
 use super::strip::{self, Reader, Runs, Writer};
-use super::{BLOCK, PixelFn, Sample};
+use super::{BLOCK, Block, KeepBlack, Operation, Pipeline, Sample, operation, padding};
 use crate::affine::Affine;
-use crate::curves::Curves;
-use crate::density::Log;
-use crate::linalg::Vec3;
 use crate::simd::{
     self, Bytes, Precision, Select, Simd, SimdBase, SimdFloat, SimdNarrow, each, vectorized,
 };
 
-/// The function `exp2(map(curves(log(x))))`.
-#[derive(Clone, Copy)]
-pub(super) struct Powers {
-    pub log: Log,
-    pub curves: Option<Curves<4>>,
-    pub map: Affine,
+/// The function `exp2(map(logs(x)))`, where `logs` works on each channel by itself.
+pub(super) struct Powers<'a> {
+    logs: &'a [Operation],
+    map: &'a Affine,
+    padding: Option<KeepBlack>,
 }
 
 /// For each input channel and level, its factor of the three output channels.
 #[repr(align(64))]
 struct Tables([[[f32; 4]; 256]; 3]);
 
-impl Powers {
+impl<'a> Powers<'a> {
+    /// `pipeline` in this form, if it has it.
+    pub fn of(pipeline: &'a Pipeline) -> Option<Self> {
+        let (operations, padding) = match pipeline.operations() {
+            [rest @ .., Operation::KeepBlack(padding)] => (rest, Some(*padding)),
+            all => (all, None),
+        };
+        let [logs @ .., Operation::Affine(map), Operation::Exp2(_)] = operations else {
+            return None;
+        };
+        let is_plain = pipeline.full_scale() >= 1.0 && pipeline.precision().is_none();
+        (is_plain && logs.iter().all(Operation::is_per_channel)).then_some(Self {
+            logs,
+            map,
+            padding,
+        })
+    }
+
+    /// What each level of each channel is before the map.
+    fn ramp(&self) -> Block {
+        let mut block = Block::new(Precision::Byte);
+        block.len = 256;
+        for plane in &mut block.planes[..3] {
+            for level in 0..256 {
+                plane[level] = (level as u8).to_fraction();
+            }
+        }
+        operation::apply(self.logs, &mut block);
+        block
+    }
+
     /// Whether tables are faster than polynomials, which win at 16 lanes, and cannot overflow.
     pub fn is_best_tabulated(&self) -> bool {
         // In powers of two. Products must fit an i32, and stay clear of slow subnormals.
         const RANGE: std::ops::Range<f64> = -100.0..22.0;
-        let ends = [self.log.floor.map(f32::ln), [0.0; 3]].map(|logs| self.bent(logs));
-        let fits = |out: usize| {
-            let terms = each!(c => ends.map(|logs| logs[c] * self.map.matrix[c][out]));
+        if vectorized!(simd => lanes(simd) >= 16 && self.logs.len() < 2) {
+            return false;
+        }
+        let ramp = self.ramp();
+        let ends = each!(c => [f32::min, f32::max].map(|end| {
+            f64::from(ramp.planes[c][..256].iter().copied().fold(ramp.planes[c][0], end))
+        }));
+        (0..3).all(|out| {
+            let terms = each!(c => ends[c].map(|end| end * self.map.matrix[c][out]));
             let terms = || terms.into_iter().chain([[self.map.offset[out]; 2]]);
             let lowest: f64 = terms().map(|[a, b]| a.min(b).min(0.0)).sum();
             let highest: f64 = terms().map(|[a, b]| a.max(b).max(0.0)).sum();
             RANGE.contains(&lowest) && RANGE.contains(&highest)
-        };
-        vectorized!(simd => lanes(simd) < 16 || self.curves.is_some()) && (0..3).all(fits)
-    }
-
-    /// The brightest channel that black becomes.
-    pub fn of_black(&self) -> f32 {
-        let [r, g, b] = self.map.at(self.bent(self.log.floor.map(f32::ln)));
-        r.max(g).max(b).exp2() as f32
-    }
-
-    fn bent(&self, logs: [f32; 3]) -> Vec3 {
-        self.curves.map_or(logs.map(f64::from), |curves| curves.at(logs))
+        })
     }
 
     /// Runs over a strip of RGB or RGBA.
-    pub fn run(&self, source: ArrayView3<'_, u8>, target: ArrayViewMut3<'_, u8>) {
-        let mut tables = Tables([[[0.0; 4]; 256]; 3]);
+    pub fn run(&self, source: ArrayView3<'_, u8>, mut target: ArrayViewMut3<'_, u8>) {
+        let (mut tables, ramp) = (Tables([[[0.0; 4]; 256]; 3]), self.ramp());
         let pixels = source.dim().0 * source.dim().1;
         strip::reading(source, |reader| {
-            vectorized!(simd => self.tabulate(simd, &mut tables));
-            strip::writing(target, |writer| match reader.channels {
+            vectorized!(simd => self.tabulate(simd, &ramp, &mut tables));
+            strip::writing(target.view_mut(), |writer| match reader.channels {
                 3 => vectorized!(simd => tables.run::<_, 3>(simd, reader, writer, pixels)),
                 _ => vectorized!(simd => tables.run::<_, 4>(simd, reader, writer, pixels)),
             });
         });
+        if let Some(black) = self.padding.and_then(|keep| padding::find(source, keep.level)) {
+            padding::blacken(target, &black);
+        }
     }
 
     #[inline(always)]
-    fn tabulate<S: Simd>(&self, simd: S, tables: &mut Tables) {
-        let lanes = lanes(simd);
-        let row = |row: [f64; 3], alpha: f64| {
-            let row = [row[0], row[1], row[2], alpha];
-            S::f32s::from_fn(
-                simd,
-                #[inline(always)]
-                |lane| row[lane % 4] as f32,
-            )
-        };
-        let exponents = each!(c => row(self.map.matrix[c], 0.0));
+    fn tabulate<S: Simd>(&self, simd: S, ramp: &Block, tables: &mut Tables) {
+        let row = |row: [f64; 3]| [row[0], row[1], row[2], 0.0].map(|x| x as f32);
         // The first table also carries the offset, and the scale of a byte.
-        let offsets = [row(self.map.offset.map(|x| x + 255f64.log2()), 0.0), row([0.0; 3], 0.0)];
-        let step = S::f32s::from_fn(
-            simd,
-            #[inline(always)]
-            |lane| u8::to_fraction((lane / 4) as u8),
-        );
-        for start in (0..256 * 4).step_by(lanes) {
-            let level = step + u8::to_fraction((start / 4) as u8);
-            let logs = self.log.at_lanes(simd, [level; 3], Precision::Byte);
-            let logs = match &self.curves {
-                Some(curves) => curves.at_lanes(simd, logs, Precision::Byte),
-                None => logs,
-            };
-            for c in 0..3 {
-                let power = logs[c].mul_add(exponents[c], offsets[c.min(1)]);
-                let entries = &mut tables.0[c].as_flattened_mut()[start..][..lanes];
-                simd::exp2(simd, power, Precision::Byte).store_slice(entries);
+        let offsets = [row(self.map.offset.map(|x| x + 255f64.log2())), [0.0; 4]];
+        for c in 0..3 {
+            let exponents = f32x4::load_array(simd, row(self.map.matrix[c]));
+            let offsets = f32x4::load_array(simd, offsets[c.min(1)]);
+            for (entry, &log) in tables.0[c].iter_mut().zip(&ramp.planes[c]) {
+                exponents.mul_add(log, offsets).store_slice(entry);
             }
+        }
+        for run in tables.0.as_flattened_mut().as_flattened_mut().chunks_exact_mut(lanes(simd)) {
+            simd::exp2(simd, S::f32s::from_slice(simd, run), Precision::Byte).store_slice(run);
         }
     }
 }

@@ -1,12 +1,15 @@
 //! The range of floats at either end of a pipeline.
 
+use serde::{Deserialize, Serialize};
+
 use super::Block;
 use super::codec::clip;
 use crate::simd::vectorized;
 use crate::{Error, Result};
 
 /// What the floats at one end of a pipeline mean. Integers are always fractions of full scale.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Values {
     /// Light, clipped to 0..1. Input beyond -0.5..1.5 is refused as being on another scale.
     Intensity,

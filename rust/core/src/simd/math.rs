@@ -3,9 +3,11 @@
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
 
 use fearless_simd::prelude::*;
+use serde::{Deserialize, Serialize};
 
 /// How exact the elementary functions must be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Precision {
     /// Errors of 1e-4, a fortieth of a level of 8-bit output.
     Byte,
