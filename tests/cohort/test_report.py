@@ -14,9 +14,9 @@ from stainrs import batch, cohort
 GLASS = np.full((96, 96, 3), 245, np.uint8)
 
 
-def tissue(vectors=PALE.vectors, seed=20, side=192):
+def tissue(vectors=PALE.vectors, seed=20):
     profile = sr.StainProfile(vectors, white=PALE.white)
-    return sr.datasets.synthetic_tissue((side, side), profile=profile, seed=seed).image
+    return sr.datasets.synthetic_tissue((256, 256), profile=profile, seed=seed).image
 
 
 def with_pen(image, colour):
@@ -76,7 +76,7 @@ def test_depth_tint_and_padding_are_not_staining():
     )
     put("in/black.png", np.pad(image, ((33, 0), (41, 0), (0, 0))))
     hidden = np.dstack([with_pen(image, (40, 160, 120)), np.full(image.shape[:2], 255, np.uint8)])
-    hidden[:, :24, 3] = 0
+    hidden[:, :32, 3] = 0
     put("in/transparent.png", hidden)
     assert flagged() == {}
 
@@ -93,7 +93,7 @@ def test_a_second_site_is_ordinary_once_it_is_a_fifth_of_the_cohort():
 
 def test_pen_beside_a_slides_tissue_is_seen():
     image = np.full((1024, 1536, 3), 240, np.uint8)
-    image[:768, :768] = np.tile(tissue(side=256), (3, 3, 1))
+    image[:768, :768] = np.tile(tissue(), (3, 3, 1))
     Path("slides").mkdir()
     write_slide("slides/clean.tif", image)
     image[:, 1300:1400] = (40, 160, 120)
