@@ -32,6 +32,7 @@ lint: $(VENV)/test-group $(VENV)/lint-group
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
+	PYTHONPATH=python $(BIN)/lint-imports --no-cache --no-logo --contract layers --contract core
 	$(BIN)/mypy
 
 bench: $(VENV)/built $(VENV)/test-group $(VENV)/loaders-group $(VENV)/bench-group
