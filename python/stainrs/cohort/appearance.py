@@ -20,7 +20,7 @@ from ..tissue import tissue_mask
 
 #: Quantiles that cut tissue into shades, from pale to dark. The darkest are few, like nuclei.
 _SHADES = (0.33, 0.8, 0.97)
-_TISSUE_SAMPLE = 1 << 16
+_TISSUE_SAMPLE = 1 << 14
 _FEWEST_TISSUE_PIXELS = 100
 _OVERVIEW_SIDE = 256
 #: Pen covers areas, and noise does not: colours are means over squares of this side.
@@ -71,23 +71,25 @@ def _shades(
         is_tissue = tissue_mask(
             pixels, white=profile.white, reference=estimator.reference, channel_axis=-1
         )
-        samples.append(rgb_to_od(pixels, white=profile.white, channel_axis=-1)[is_tissue])
+        densities = rgb_to_od(pixels, white=profile.white, channel_axis=-1)
+        samples.append(densities.reshape(-1, 3).compress(is_tissue.ravel(), axis=0))
     densities = np.concatenate(samples)
     if len(densities) < _FEWEST_TISSUE_PIXELS:
         return None
     cuts = [round(share * len(densities)) for share in _SHADES]
-    ranked = densities[np.argpartition(densities.sum(axis=1), cuts)]
-    return np.array([shade.mean(axis=0, dtype=float) for shade in np.split(ranked, cuts)])
+    ranked = densities.take(np.argsort(np.einsum("pc->p", densities)), axis=0)
+    return np.array([np.ones(len(shade)) @ shade / len(shade) for shade in np.split(ranked, cuts)])
 
 
 def _colours(image: NDArray[Any], profile: StainProfile) -> NDArray[np.uint8]:
     pixels = _thinned(image, _OVERVIEW_SIDE**2)
     densities = rgb_to_od(pixels, white=profile.white, channel_axis=-1)
     # Not a number spreads to every patch that touches black or transparent padding.
-    densities[~(pixels[..., :3].any(axis=-1) & pixels[..., 3:].all(axis=-1))] = np.nan
+    red, green, blue, *alpha = np.moveaxis(pixels, -1, 0) == 0
+    densities[np.any([red & green & blue, *alpha], axis=0)] = np.nan
     patches = np.maximum(shrink(densities, _PATCH_SIDE).reshape(-1, 3), 0)
     stained = patches[np.linalg.norm(patches, axis=1) > _GLASS_DENSITY]
-    chosen = np.random.default_rng(0).permutation(stained)[:_MOST_COLOURS]
+    chosen = stained[np.random.default_rng(0).permutation(len(stained))[:_MOST_COLOURS]]
     return od_to_rgb(chosen[None], channel_axis=-1)
 
 

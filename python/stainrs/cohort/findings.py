@@ -223,8 +223,9 @@ def _to_peers(points: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return the radius around each point that holds its peers."""
     references = np.random.default_rng(0).permutation(points)[:_MOST_REFERENCES]
     rank = int(np.ceil(_PEERS * (len(references) - 1)))
-    distances = (np.linalg.norm(references - point, axis=1) for point in points)
-    return np.array([np.partition(each, rank)[rank] for each in distances])
+    squares = np.vecdot(references, references)
+    nearest = [np.partition(squares - references @ (2 * point), rank)[rank] for point in points]
+    return np.asarray(np.sqrt(np.maximum(nearest + np.vecdot(points, points), 0)))
 
 
 def _trait(

@@ -11,7 +11,7 @@ from .findings import Finding
 from .markup import stain_colour, strength, text
 
 _MOST_STRIPS = 50
-_MOST_DOTS = 1000  # of a column; as many outliers are drawn besides
+_MOST_DOTS = 1000  # of a column; a fifth as many outliers are drawn besides
 _GOLDEN_RATIO = 0.618034
 
 
@@ -92,7 +92,7 @@ def _axis(column: _Column) -> str:
 def _strip(column: _Column, numbers: list[int], findings: Sequence[Finding], most: int) -> str:
     step = -(-len(numbers) // most)
     shown = [n for n in numbers[::step] if not findings[n].outlier]
-    shown += [n for n in numbers if findings[n].outlier][:most]
+    shown += [n for n in numbers if findings[n].outlier][: -(-most // 5)]
     dots = "".join(
         f'<circle cx="{column.position(column.values[n])}" r="4" fill="{column.colours[n]}" '
         f'cy="{7 + 20 * (n * _GOLDEN_RATIO % 1):.0f}" class="{"outlier" * findings[n].outlier}">'
