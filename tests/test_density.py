@@ -26,11 +26,11 @@ def test_intensity_matches_the_reference(image, white, dtype):
     assert_same_picture(actual, reference.od_to_rgb(od.astype(float), white, dtype))
 
 
-@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
-@pytest.mark.parametrize("white", [1, 240 / 255, 4095 / 65535])
-def test_every_level_above_the_floor_survives_a_round_trip(dtype, white):
-    top = np.iinfo(dtype).max
-    levels = np.arange(np.ceil(top * white / 255), top + 1).astype(dtype)
+@pytest.mark.parametrize(("dtype", "top"), [(np.uint8, 255), (np.uint16, 4095), (np.uint16, 65535)])
+@pytest.mark.parametrize("glass", [1, 240 / 255])
+def test_every_level_above_the_floor_survives_a_round_trip(dtype, top, glass):
+    white = glass * top / np.iinfo(dtype).max
+    levels = np.arange(np.ceil(top * glass / 255), top + 1).astype(dtype)
     image = np.stack([levels] * 3, axis=-1)[None]
     back = sr.od_to_rgb(sr.rgb_to_od(image, white=white), white=white, dtype=dtype)
     np.testing.assert_array_equal(back, image)

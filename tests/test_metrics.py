@@ -36,9 +36,12 @@ def pairs(draw):
     """A smooth or noisy picture and a disturbed copy, of sizes around the edges of tiles."""
     shape = draw(st.sampled_from([11, 12, 39, 43, 75])), draw(st.sampled_from([11, 23, 263, 267]))
     seed, amounts = draw(seeds), st.sampled_from([0.003, 0.05, 1])
-    a = disturbed(np.full((*shape, 3), draw(st.integers(0, 255))), draw(amounts), seed)
+    dtypes = [draw(st.sampled_from(DTYPES)) for _ in range(2)]
+    # A darker uint16 image is one of fewer bits.
+    level = draw(st.integers(80 if np.uint16 in dtypes else 0, 255))
+    a = disturbed(np.full((*shape, 3), level), draw(amounts), seed)
     b = disturbed(a, draw(amounts), seed + 1)
-    return tuple(as_dtype(image, draw(st.sampled_from(DTYPES))) for image in (a, b))
+    return tuple(map(as_dtype, (a, b), dtypes, strict=True))
 
 
 @given(pairs(), st.sampled_from(WINDOWS))

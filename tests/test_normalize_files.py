@@ -74,7 +74,7 @@ def test_a_file_saved_again_by_hand_loads_the_same(kind, tmp_path):
 @pytest.mark.parametrize(
     ("kind", "damage", "cause"),
     [
-        ("normalizer", lambda f: f.update(version=2), "upgrade"),
+        ("normalizer", lambda f: f.update(version=3), "upgrade"),
         ("normalizer", lambda f: f.pop("target"), "'target' is missing"),
         ("normalizer", lambda f: f.update(method="magic"), "magic"),
         ("normalizer", lambda f: f["estimator"].update(speed=3), "speed"),

@@ -73,7 +73,7 @@ def expected_picture(pipeline, image):
 @every_example
 @given(image=images(DTYPES))
 def test_the_pass_does_what_the_operations_say(vector_level, pipeline, image):
-    assert_same_picture(recolor(image, pipeline), expected_picture(pipeline, image))
+    assert_same_picture(recolor(image, pipeline, bits=16), expected_picture(pipeline, image))
 
 
 @given(image=images(), profile=profiles())
@@ -111,7 +111,7 @@ def test_a_density_map_maps_density(image, seed, white, target_white):
         sr.rgb_to_od(image, white=white) @ matrix + offset, white=target_white, dtype=np.float32
     )
     pipeline = density_map(matrix, offset, white=white, target_white=target_white)
-    assert_same_picture(recolor(image, pipeline), expected)
+    assert_same_picture(recolor(image, pipeline, bits=16), expected)
 
 
 @given(image=images([np.float32]), names=st.permutations(["affine", "density", "hsv", "reinhard"]))

@@ -35,7 +35,10 @@ def test_dtype_and_layout_make_no_difference(tile, dtype):
         np.dstack([image, opaque]),
         image[None],
     ]
-    assert all(sr.estimate(view) == sr.estimate(tile) for view in views)
+    found, expected = sr.estimate(image), sr.estimate(tile)
+    assert all(sr.estimate(view) == found for view in views)
+    for name in ("vectors", "white", "strength", "diagnostics"):
+        np.testing.assert_equal(getattr(found, name), getattr(expected, name))
 
 
 @pytest.mark.parametrize("shape", [(1, 4001), (4001, 1), (2, 2000), (61, 61), (60, 64)])

@@ -52,7 +52,24 @@ def test_saving_and_pickling_keep_every_bit(tile, tmp_path):
 @pytest.mark.parametrize("name", KINDS)
 def test_files_of_format_1_open_whole(name, tmp_path):
     KINDS[name].load(FIXTURES / name).save(tmp_path / name)
-    assert json.loads((tmp_path / name).read_text()) == json.loads((FIXTURES / name).read_text())
+    saved, fixture = (json.loads((folder / name).read_text()) for folder in (tmp_path, FIXTURES))
+    assert saved == fixture | {"version": 2}
+
+
+def test_a_file_of_format_1_takes_its_depth_from_its_white_point(tmp_path):
+    fields = json.loads((FIXTURES / "profile.json").read_text()) | {"white": [0.06, 0.059, 0.06]}
+    (tmp_path / "old.json").write_text(json.dumps(fields))
+    assert sr.StainProfile.load(tmp_path / "old.json").bits == 12
+    assert sr.StainProfile.load(FIXTURES / "profile.json").bits is None
+
+
+def test_whole_numbers_may_be_saved_as_floats(tile, tmp_path):
+    bank = sr.StainBank.fit([tile * np.uint16(257)], method="bayes")
+    bank.save(tmp_path / "bank.json")
+    fields = json.loads((tmp_path / "bank.json").read_text(), parse_int=float)
+    (tmp_path / "bank.json").write_text(json.dumps(fields))
+    loaded = sr.StainBank.load(tmp_path / "bank.json")
+    assert (loaded, loaded.method, loaded.domains) == (bank, bank.method, bank.domains)
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -74,7 +91,7 @@ def test_a_file_saved_by_hand_loads_the_same(name, encoding, tmp_path):
         (lambda text: "[" * 100_000, "not valid JSON"),
         (lambda text: "[]", "no stainrs file"),
         (lambda text: text.replace("stainrs.profile", "stainrs.bank"), "holds a stainrs.bank"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "upgrade"),
         (lambda text: text.replace('"vectors"', '"vector"'), "'vectors' is missing"),
         (lambda text: text.replace('"strength"', '"white"'), "'white' stands twice"),
         (lambda text: text.replace('"strength": [', '"strength": [1, '), "3 strengths"),

@@ -49,6 +49,14 @@ PASTED = {
     "map": f"""setColorDeconvolutionStains("H-DAB", [Hematoxylin: {list(H)}, 'DAB': {list(DAB)},
         "Residual": {np.cross(H, DAB).tolist()}, "Background": {list(GLASS)}])
         other(colour: [1, 2, 3])""",
+    "background first": json.dumps({"Background": GLASS, "Hematoxylin": H, "DAB": DAB}),
+    "background between": json.dumps({"Hematoxylin": H, "background": GLASS, "DAB": DAB}, indent=2),
+    "residual first": json.dumps(
+        {"residual": np.cross(H, DAB).tolist(), "H": H, "DAB": DAB, "BACKGROUND": GLASS}
+    ),
+    "after another map": "size = [box: [1, 2, 3]]\nstains = "
+    + json.dumps({"Hematoxylin": H, "DAB": DAB, "Background": GLASS}),
+    "lower case": line().lower().replace("colordeconvolutionstains", "ColorDeconvolutionStains"),
 }
 
 

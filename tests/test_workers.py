@@ -93,7 +93,10 @@ def test_ranks_draw_differently(monkeypatch):
 def test_the_environment_sets_the_threads():
     code = "import stainrs; print(stainrs.get_num_threads())"
     assert python(code, STAINRS_NUM_THREADS="5").stdout == "5\n"
-    assert "STAINRS_NUM_THREADS must be" in python(code, STAINRS_NUM_THREADS="many").stderr
+    for setting in ("0", "many"):
+        run = python(code, STAINRS_NUM_THREADS=setting)
+        (line,) = run.stderr.splitlines()
+        assert (run.returncode, "STAINRS_NUM_THREADS" in line) == (0, True)
 
 
 def test_importing_loads_nothing_heavy():

@@ -15,6 +15,7 @@ from .augment import (
     StainMixup,
 )
 from .density import od_to_rgb, rgb_to_od
+from .depth import bit_depth
 from .errors import (
     FileFormatError,
     ImageError,
@@ -36,12 +37,14 @@ from .normalize import (
     TissueColors,
     load_normalizer,
 )
+from .pipelines import Pipeline, density_map, recolor
 from .posterior import ConvergenceWarning, Posterior
 from .presets import preset, preset_names
 from .profile import StainProfile
 from .separation import Separation, separate
 from .threads import get_num_threads, set_num_threads
 from .tissue import tissue_mask
+from .transform import Transform
 
 __all__ = [
     "Augmenter",
@@ -58,6 +61,7 @@ __all__ = [
     "Normalizer",
     "NotFittedError",
     "OptionError",
+    "Pipeline",
     "Posterior",
     "ProfileError",
     "RandStainNA",
@@ -72,10 +76,13 @@ __all__ = [
     "StainProfile",
     "StainTypeError",
     "TissueColors",
+    "Transform",
     "Vahadane",
     "VariationalBayes",
     "__version__",
+    "bit_depth",
     "datasets",
+    "density_map",
     "estimate",
     "get_num_threads",
     "load_normalizer",
@@ -83,6 +90,7 @@ __all__ = [
     "od_to_rgb",
     "preset",
     "preset_names",
+    "recolor",
     "rgb_to_od",
     "separate",
     "set_num_threads",
@@ -95,6 +103,6 @@ else:
 
     def __getattr__(name: str) -> ModuleType:
         # Every loader worker imports stainrs, so what few of them need waits until it is used.
-        if name in ("datasets", "files", "metrics", "slides"):
+        if name in ("batch", "cohort", "datasets", "files", "metrics", "slides"):
             return import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,6 +1,8 @@
 """Between NumPy arrays and the other things that hold images: PIL images and tensors."""
 
 import sys
+from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any, Literal
 
 import numpy as np
@@ -20,6 +22,49 @@ def kind_of(value: object) -> Kind | None:
     if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
         return "tensor"
     return "array" if hasattr(value, "__array__") else None
+
+
+def is_annotation(value: object) -> bool:
+    """Tell whether torchvision's types mark `value` as a mask, boxes or key points."""
+    types = sys.modules.get("torchvision.tv_tensors")
+    return (
+        types is not None
+        and isinstance(value, types.TVTensor)
+        and not isinstance(value, (types.Image, types.Video))
+    )
+
+
+def position_of_image(inputs: Sequence[object]) -> int:
+    """Tell which of a transform's inputs is the image, by the rule of torchvision's transforms."""
+    types = sys.modules.get("torchvision.tv_tensors")
+    if types is None:
+        return 0
+
+    def doubt(value: object) -> int:
+        return 0 if isinstance(value, (types.Image, types.Video)) else 1 + is_annotation(value)
+
+    return min(range(len(inputs)), key=lambda position: doubt(inputs[position]))
+
+
+def refuse_gradient(value: object) -> None:
+    """Refuse a tensor whose result would silently lose its gradient."""
+    if getattr(value, "requires_grad", False) and sys.modules["torch"].is_grad_enabled():
+        raise StainTypeError(
+            "this tensor requires a gradient, which only the layers stainrs.torch.Recolor and "
+            "Unmix give; use those, or pass tensor.detach()"
+        )
+
+
+def copy(value: Any) -> Any:
+    """Return an array or tensor like `value`, in memory of its own."""
+    return value.clone() if kind_of(value) == "tensor" else deepcopy(value)
+
+
+def image_to_array(value: Any, kind: Kind | None) -> NDArray[Any]:
+    """Return what `to_array` does, unless `value` is marked as no image."""
+    if kind == "tensor" and is_annotation(value):
+        raise StainTypeError(f"a {type(value).__name__} is no image; pass it beside the image")
+    return to_array(value, kind)
 
 
 def to_array(value: Any, kind: Kind | None) -> NDArray[Any]:
@@ -67,8 +112,8 @@ def tensor_to_array(tensor: Any) -> NDArray[Any]:
     """Return a CPU tensor's memory; half precision is widened."""
     if not tensor.is_cpu:
         raise StainTypeError(
-            f"the tensor is on {tensor.device}, and stainrs runs on the CPU; call it in the data "
-            "loader, before the batch moves, or pass tensor.cpu()"
+            f"the tensor is on {tensor.device}, and this runs on the CPU; use the layers of "
+            "stainrs.torch, or call it in the data loader, before the batch moves"
         )
     if tensor.is_floating_point() and tensor.element_size() < 4:
         tensor = tensor.float()

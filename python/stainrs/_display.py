@@ -1,4 +1,4 @@
-"""Pictures of profiles and separations, for notebooks."""
+"""Pictures of separations, for notebooks."""
 
 import base64
 import io
@@ -9,29 +9,11 @@ import numpy as np
 from PIL import Image
 
 from ._images import Form
-from .density import od_to_rgb
 
 if TYPE_CHECKING:
-    from .profile import StainProfile
     from .separation import Separation
 
 _THUMBNAIL = 256
-
-
-def profile_html(profile: StainProfile) -> str:
-    """Return a table with a ramp of each stain's colour, from glass to full strength."""
-    strength = np.full(profile.n_stains, 1.5) if profile.strength is None else profile.strength
-    densities = np.linspace(0, strength, 6).T[..., None] * profile.vectors[:, None]
-    ramps = od_to_rgb(densities, white=profile.white, channel_axis=-1)
-    rows = []
-    for name, vector, ramp in zip(profile.names, profile.vectors, ramps, strict=True):
-        stops = ",".join(f"#{color.tobytes().hex()}" for color in ramp)
-        rows.append(
-            f"<tr><th>{escape(name)}{' (missing)' * (name in profile.missing)}</th>"
-            f'<td style="width:12em;background:linear-gradient(to right,{stops})"></td>'
-            f"<td>{vector.round(3).tolist()}</td></tr>"
-        )
-    return f"<table>{''.join(rows)}</table>"
 
 
 def separation_html(separation: Separation) -> str:

@@ -2,23 +2,36 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import repeat
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 from numpy.typing import DTypeLike, NDArray
 
-from . import _containers, _core
+from . import _containers, _core, _options
 from .errors import ImageError, OptionError, StainTypeError
 
 #: A NumPy array, a PIL image or a CPU tensor; one image or a batch.
 type ImageLike = Any
-#: The same, where the result is of the type that went in.
-ImageT = TypeVar("ImageT")
 type Pipelines = _core.Pipeline | Sequence[_core.Pipeline]
+#: The bits that uint16 data use; None for the whole range of any dtype.
+type Bits = int | None
 
-CORE_DTYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
+CORE_DTYPES = frozenset(np.dtype(name) for name in ("uint8", "uint16", "float32", "float64"))
 _TO_CHANNELS_LAST = {3: (1, 2, 0), 4: (0, 2, 3, 1)}
 _END = object()
+
+
+class Lit(Protocol):
+    """What a staining says of the depth of its images."""
+
+    @property
+    def white(self) -> Any:
+        """The colour of glass, in fractions of the dtype's full scale."""
+
+    @property
+    def bits(self) -> Bits:
+        """The depth that it was measured at."""
 
 
 class Form(NamedTuple):
@@ -27,13 +40,15 @@ class Form(NamedTuple):
     kind: _containers.Kind
     dtype: DTypeLike
     channels_first: bool
+    #: One for each image.
+    depths: Sequence[Bits] = ()
 
     def make(self, pipelines: Pipelines, values: NDArray[Any], channels: int = 3) -> Any:
         """Run `pipelines` over channels-last `values`, into a new image of this form."""
         result = target = np.empty(_shape(values, channels, self.channels_first), self.dtype)
         if self.channels_first:
             target = result.transpose(_TO_CHANNELS_LAST[result.ndim])
-        _core.run(pipelines, values, target)
+        _core.run(_at_depths(pipelines, self.depths), values, target)
         return _containers.from_array(result, self.kind)
 
 
@@ -47,15 +62,19 @@ class Images:
         uint16, float32 or float64.
     """
 
-    __slots__ = ("_channels_first", "_is_plain", "_kind", "_original", "pixels")
+    __slots__ = ("_bits", "_channels_first", "_depths", "_is_plain", "_kind", "_original", "pixels")
 
-    def __init__(self, images: ImageLike, channel_axis: int | None = None) -> None:
+    def __init__(
+        self, images: ImageLike, channel_axis: int | None = None, bits: Bits = None
+    ) -> None:
+        self._bits = None if bits is None else _options.integer("bits", bits, 8, 16)
+        self._depths: Sequence[Bits] | None = None
         self._original = array = images
         kind: _containers.Kind | None = "array"
         self._is_plain = type(images) is np.ndarray
         if not self._is_plain:
             kind = _containers.kind_of(images)
-            array = _containers.to_array(images, kind)
+            array = _containers.image_to_array(images, kind)
         self._kind: _containers.Kind = kind or "array"
         if array.dtype.char != "B":
             array = _in_core_dtype(array)
@@ -81,12 +100,75 @@ class Images:
 
     @property
     def form(self) -> Form:
-        """How the images were held."""
-        return Form(self._kind, self.pixels.dtype, self._channels_first)
+        """How the images were held, and their `depths` if those are decided."""
+        _containers.refuse_gradient(self._original)
+        return Form(self._kind, self.pixels.dtype, self._channels_first, self._depths or ())
+
+    def depths(
+        self,
+        staining: Lit | list[Any] | None = None,
+        masks: NDArray[np.bool_] | None = None,
+        *,
+        strict: bool = False,
+    ) -> Sequence[Bits]:
+        """Return the bits of each image, which the first call decides.
+
+        `staining` is what they are said to have, or a list with one for each. If an image is too
+        dark to tell, `strict` refuses it rather than guess.
+        """
+        if self._depths is not None:
+            return self._depths
+        if self._bits is not None:
+            self._depths = [self._bits if self.pixels.itemsize == 2 else None] * len(self)
+            return self._depths
+        each = per_image("source", staining, len(self))
+        expected = [(getattr(own, "white", None), getattr(own, "bits", None)) for own in each]
+        found = _core.bits.of_images(self.pixels, masks, expected)
+        if strict and any(bits and not is_sure for bits, is_sure in found):
+            raise ImageError(
+                "this uint16 image is too dark to tell how many bits it uses; pass bits=, such as "
+                "bits=16, or bits=stainrs.bit_depth(a brighter part of the slide)"
+            )
+        self._depths = [
+            bits if is_sure else bits or own
+            for (bits, is_sure), (_, own) in zip(found, expected, strict=True)
+        ]
+        return self._depths
+
+    def common_depth(self, masks: NDArray[np.bool_] | None = None, expected: Bits = None) -> Bits:
+        """Return the one depth of all the images: the greatest that any clearly shows."""
+        found = _core.bits.of_images(self.pixels, masks, [(None, expected)] * len(self))
+        return max(found, key=lambda depth: (depth[1], depth[0] or 0), default=(None,))[0]
+
+    def at_depth(
+        self,
+        pipelines: Pipelines,
+        staining: Lit | list[Any] | None = None,
+        masks: NDArray[np.bool_] | None = None,
+        *,
+        strict: bool = False,
+    ) -> Pipelines:
+        """Return `pipelines`, which are for data that use their whole range, for these `depths`."""
+        if self.pixels.itemsize != 2 and not (
+            any(getattr(own, "bits", None) for own in staining)
+            if isinstance(staining, list)
+            else getattr(staining, "bits", None)
+        ):
+            return pipelines
+        return _at_depths(pipelines, self.depths(staining, masks, strict=strict))
+
+    def for_estimate(self) -> Images:
+        """Return these images such that an estimate cannot doubt the bits that were given."""
+        if self._bits is None or self.pixels.itemsize != 2:
+            return self
+        values = self.pixels / np.float32(2**self._bits - 1)
+        return Images(np.minimum(values, 1, out=values), -1)
 
     def recolor(self, pipelines: Pipelines, out: ImageLike | None = None) -> Any:
         """Run one pipeline, or one for each image, into the input's type, dtype and layout."""
         pixels = self.pixels
+        if not self._is_plain:
+            _containers.refuse_gradient(self._original)
         if out is not None:
             return self._run_into(pipelines, out, pixels.shape[-1], pixels.dtype)
         if self._channels_first:
@@ -98,18 +180,26 @@ class Images:
 
     def measure(self, pipelines: Pipelines, channels: int) -> NDArray[np.float32]:
         """Run `pipelines` into a float32 array of ``(..., height, width, channels)``."""
+        _containers.refuse_gradient(self._original)
         result = np.empty((*self.pixels.shape[:-1], channels), np.float32)
         _core.run(pipelines, self.pixels, result)
         return result
 
-    def unmix(self, stains: _core.Profile, nonnegative: bool = False) -> NDArray[np.float32]:
-        """Solve each pixel for the concentrations of known stains."""
-        return self.measure(_core.Pipeline.unmix(stains, nonnegative, 0.0), stains.n_stains)
+    def unmix(
+        self,
+        stains: _core.Profile,
+        nonnegative: bool = False,
+        masks: NDArray[np.bool_] | None = None,
+    ) -> NDArray[np.float32]:
+        """Solve each pixel for the concentrations of known stains, of any depth."""
+        pipeline = _core.Pipeline.unmix(stains.at_bits(None), nonnegative, 0.0)
+        return self.measure(self.at_depth(pipeline, stains, masks, strict=True), stains.n_stains)
 
     def convert(
         self, pipelines: Pipelines, dtype: DTypeLike, out: ImageLike | None = None
     ) -> NDArray[Any]:
         """Run `pipelines` into an array of `dtype`, with three channels in the input's layout."""
+        _containers.refuse_gradient(self._original)
         result: NDArray[Any] = (
             Form("array", dtype, self._channels_first).make(pipelines, self.pixels)
             if out is None
@@ -164,6 +254,9 @@ def each_input(
     channel_axis: int | None = None,
 ) -> Iterator[tuple[Images, NDArray[np.bool_] | None]]:
     """Yield an image, a batch or each item of an iterable, with its masks, lazily."""
+    if isinstance(images, Images):
+        yield images, images.masks(mask)
+        return
     if is_image(images) or isinstance(images, str | Mapping) or not _is_iterable(images):
         batch = Images(images, channel_axis)
         yield batch, batch.masks(mask)
@@ -188,11 +281,34 @@ def per_image(name: str, value: Any, count: int) -> Sequence[Any]:
     return value
 
 
-def outputs_of_list(out: Any, count: int) -> Sequence[Any]:
-    """Return the `out` of each image of a list."""
+def with_outputs(images: Sequence[ImageLike], out: Any) -> list[tuple[ImageLike, Any]]:
+    """Pair each image of a list with its `out`; an image that another's would spoil is copied."""
     if not isinstance(out, list | tuple | None):
         raise StainTypeError("for a list of images, out must be a list with one array for each")
-    return per_image("out", out, count)
+    outputs = per_image("out", out, len(images))
+    if not out:
+        return list(zip(images, outputs, strict=True))
+    (starts, ends), (out_starts, out_ends) = (
+        np.array([_bounds(array) for array in arrays]).T for arrays in (images, outputs)
+    )
+    used = out_starts[out_starts < out_ends]
+    if len(np.unique(used)) < len(used):
+        raise ImageError("two images have the same out, so one result would be lost")
+    overlaps = np.sort(out_starts).searchsorted(ends) - np.sort(out_ends).searchsorted(
+        starts, "right"
+    )
+    overlaps -= (out_starts < ends) & (starts < out_ends)
+    safe = (
+        _containers.copy(image) if count > 0 else image
+        for image, count in zip(images, overlaps, strict=True)
+    )
+    return list(zip(safe, outputs, strict=True))
+
+
+def _bounds(value: object) -> tuple[int, int]:
+    """Return the span of memory that an array or tensor lies in; nothing for anything else."""
+    kind = _containers.kind_of(value)
+    return byte_bounds(_containers.to_array(value, kind)) if kind in ("array", "tensor") else (0, 0)
 
 
 def checked_output(out: ImageLike, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -200,6 +316,7 @@ def checked_output(out: ImageLike, shape: tuple[int, ...], dtype: DTypeLike) -> 
     is_tensor = _containers.kind_of(out) == "tensor"
     if not (is_tensor or isinstance(out, np.ndarray)):
         raise StainTypeError(f"out must be a NumPy array or a tensor, not {type(out).__name__}")
+    _containers.refuse_gradient(out)
     array = _containers.tensor_to_array(out) if is_tensor else np.asarray(out)
     if array.dtype != dtype or (is_tensor and out.element_size() != array.itemsize):
         raise StainTypeError(f"out must be of dtype {np.dtype(dtype)}, not {out.dtype}")
@@ -209,6 +326,15 @@ def checked_output(out: ImageLike, shape: tuple[int, ...], dtype: DTypeLike) -> 
     if not (flags.writeable and flags.aligned) or (not flags.forc and _overlaps_itself(array)):
         raise ImageError("out must be writeable and aligned, and not a broadcast or sliding view")
     return array
+
+
+def _at_depths(pipelines: Pipelines, depths: Sequence[Bits]) -> Pipelines:
+    if not depths:
+        return pipelines
+    if isinstance(pipelines, _core.Pipeline) and len(set(depths)) == 1:
+        return pipelines.at_bits(depths[0])
+    each = per_image("the colour maps", pipelines, len(depths))
+    return [own.at_bits(bits) for own, bits in zip(each, depths, strict=True)]
 
 
 def _overlaps_itself(array: NDArray[Any]) -> bool:

@@ -26,10 +26,17 @@ def number(name: str, value: object, low: float = 0, high: float = math.inf) -> 
 
 def integer(name: str, value: object, low: float = 0, high: float = math.inf) -> int:
     """Return `value` if it is a whole number from `low` to `high`."""
-    if not isinstance(value, Integral):
+    if not (isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())):
         raise StainTypeError(f"{name} must be a whole number, not {value!r}")
     number(name, value, low, high)
     return int(value)
+
+
+def flag(name: str, value: object) -> bool:
+    """Return `value` if it is True or False, or a number that stands for one."""
+    if not (isinstance(value, (int, float, np.bool_, np.number)) and value in (0, 1)):
+        raise StainTypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
 
 
 def choice(name: str, value: object, choices: Collection[str]) -> str:
@@ -50,3 +57,10 @@ def white_point(white: WhiteLike) -> Rgb:
             f"white is a fraction of the dtype's full scale, such as 240/255, not {white!r}"
         )
     return red, green, blue
+
+
+def saved_bits(value: object) -> int | None:
+    """Return the depth that a saved staining was measured at."""
+    if value is not None and value not in (8, 10, 12, 14, 16):
+        raise OptionError(f"bits must be 8, 10, 12, 14 or 16, not {value!r}")
+    return None if value is None else integer("bits", value)

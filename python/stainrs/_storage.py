@@ -5,15 +5,15 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from .errors import FileFormatError, StainError
 
 type PathLike = str | os.PathLike[str]
 type Fields = dict[str, Any]
-T = TypeVar("T")
 
-VERSION = 1
+#: Each version only added fields, whose readers know what their absence means.
+VERSION = 2
 #: Room for a bank of several hundred thousand profiles.
 MAX_BYTES = 512 * 2**20
 
@@ -75,7 +75,7 @@ def read(path: PathLike) -> Fields:
             f"{path} is in format version {version}, and this stainrs reads up to version "
             f"{VERSION}; upgrade stainrs"
         )
-    if version != VERSION:
+    if version not in range(1, VERSION + 1):
         raise FileFormatError(f'{path} is damaged: its "version" is {version!r}')
     return fields
 

@@ -72,6 +72,7 @@ def recolor(
     *,
     out: ImageLike | None = None,
     channel_axis: int | None = None,
+    bits: int | None = None,
 ) -> Any:
     """Run `pipeline` over an image or a batch, which comes back in its type, dtype and layout.
 
@@ -85,10 +86,13 @@ def recolor(
         Where to write the result; it may be the input.
     channel_axis
         Settles a shape that fits both channels first and channels last.
+    bits
+        How many bits uint16 images use; by default `bit_depth` finds out.
     """
     if not isinstance(pipeline, Pipeline):
         raise StainTypeError(f"pipeline must be a Pipeline, not {type(pipeline).__name__}")
-    return Images(images, channel_axis).recolor(pipeline, out)
+    batch = Images(images, channel_axis, bits)
+    return batch.recolor(batch.at_depth(pipeline), out)
 
 
 def _numbers(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Any:

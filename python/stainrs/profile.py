@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core, _options, _storage
+from . import _core, _options, _storage, _swatches, qupath
 from .errors import ProfileError, StainKeyError, StainTypeError
 
 __all__ = ["StainProfile"]
@@ -27,6 +27,7 @@ class StainProfile:
         One for each stain; by default ``"stain_1"`` and so on.
     white
         The colour of bare glass, as a number or RGB triple in fractions of the dtype's full scale.
+        It carries over to images of any depth; ``4095 / 65535`` says that theirs is 12 bits.
 
     Examples
     --------
@@ -85,6 +86,11 @@ class StainProfile:
         return _read_only(self._native.white)
 
     @property
+    def bits(self) -> int | None:
+        """How many bits the uint16 images had that `white` belongs to; None for other dtypes."""
+        return self._native.bits
+
+    @property
     def strength(self) -> NDArray[np.float64] | None:
         """Each stain's 99th percentile over tissue; None for presets and typed-in vectors."""
         strength = self._native.strength
@@ -139,14 +145,14 @@ class StainProfile:
     @classmethod
     def from_qupath(cls, text: str) -> StainProfile:
         """Read the stains and background from QuPath's ``setColorDeconvolutionStains`` text."""
-        from .qupath import parse
-
-        return parse(text)
+        names, vectors, white = qupath.parse(text)
+        return StainProfile(vectors, names=names, white=white)
 
     def _to_fields(self) -> _storage.Fields:
         native = self._native
         fields = {"names": list(self._names), "vectors": native.vectors, "white": native.white}
         measured = {
+            "bits": native.bits,
             "method": self._method,
             "strength": native.strength,
             "missing": list(self.missing),
@@ -176,7 +182,8 @@ class StainProfile:
             _options.number(name, float(value) if isinstance(value, bool) else value, -math.inf)
         is_missing = [row in missing for row in range(given.n_stains)]
         vectors, white = given._native.vectors, given._native.white
-        native = _core.Profile(vectors, white, strength, is_missing, anchors)
+        bits = _options.saved_bits(fields.get("bits"))
+        native = _core.Profile(vectors, white, strength, is_missing, anchors, bits)
         return cls._measured(native, given.names, method, diagnostics)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -192,14 +199,16 @@ class StainProfile:
         stains = zip(self._names, self.vectors.round(3).tolist(), strict=True)
         parts = [f"{name}={vector}" for name, vector in stains]
         parts.append(f"white={self.white.round(3).tolist()}")
+        if self.bits is not None:
+            parts.append(f"bits={self.bits}")
         if self._method is not None:
             parts += [f"method={self._method!r}", f"status={self.status!r}"]
         return f"StainProfile({', '.join(parts)})"
 
     def _repr_html_(self) -> str:
-        from ._display import profile_html
-
-        return profile_html(self)
+        labels = [name + " (missing)" * (name in self.missing) for name in self._names]
+        strength = 1.5 if self.strength is None else self.strength
+        return _swatches.table(labels, self.vectors, strength, self._native.at_bits(None).white)
 
 
 def _rows(vectors: ArrayLike) -> list[list[float]]:

@@ -1,16 +1,18 @@
 """Reading the stains that QuPath writes into scripts."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
 from .errors import ProfileError, StainTypeError
-from .profile import StainProfile
 
 _CALL = "setColorDeconvolutionStains"
 _COMMENT = re.compile(r"^[ \t]*(?://[^\n]*|/\*.*?(?:\*/|\Z))", re.MULTILINE | re.DOTALL)
 # QuPath does not escape names, so its text need not be valid JSON.
-_STRING_ENTRY = re.compile(r'"(Stain [123]|Values [123]|Background)"\s*:\s*"([^"]*)"')
+_STRING_ENTRY = re.compile(
+    r'"(Stain [123]|Values [123]|Background)"\s*:\s*"([^"]*)"', re.IGNORECASE
+)
 _MAP_ENTRY = re.compile(r"""(?:"([^"]+)"|'([^']+)'|\b(\w+))\s*:\s*\[([^\[\]]*)\]""")
 _PLAIN_QUOTES = str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''")
 
@@ -24,7 +26,15 @@ _NAMES = {
 _PERPENDICULAR = 2e-3
 
 
-def parse(text: str) -> StainProfile:
+class Stains(NamedTuple):
+    """What a profile is made of."""
+
+    names: list[str]
+    vectors: list[list[float]]
+    white: list[float]
+
+
+def parse(text: str) -> Stains:
     """Return the stains and background that a QuPath script, one line of it or its JSON sets."""
     if not isinstance(text, str):
         raise StainTypeError(f"QuPath's stains are text, not {type(text).__name__}")
@@ -44,30 +54,40 @@ def parse(text: str) -> StainProfile:
     names = [name.strip().lower() for name, _ in stains]
     names = [_NAMES.get(name, name) for name in names]
     white = _white(_triple("Background", dict(entries)["Background"], decimal_comma))
-
-    profile = StainProfile(vectors, names=names, white=white)
-    if names[2:] == ["residual"] and _is_perpendicular(profile):
-        return StainProfile(vectors[:2], names=names[:2], white=white)
-    return profile
+    if len(names) == 3 and "residual" in names:
+        row = names.index("residual")
+        if _is_perpendicular(vectors[row], vectors[:row] + vectors[row + 1 :]):
+            del names[row], vectors[row]
+    return Stains(names, vectors, white)
 
 
 def _entries(setting: str) -> list[tuple[str, str]]:
     """Return each stain's name and numbers, and the background's, from either notation."""
     fields: dict[str, str] = {}
     for key, value in _STRING_ENTRY.findall(setting):
-        fields.setdefault(key, value)
+        fields.setdefault(key.capitalize(), value)
     if not fields:
-        entries = []
-        for *name, values in _MAP_ENTRY.findall(setting):
-            entries.append(("".join(name), values.replace(",", " ")))
-            if entries[-1][0] == "Background":
-                break
-        return entries
+        return _map_entries(setting)
     numbers = [n for n in "123" if f"Stain {n}" in fields or f"Values {n}" in fields]
     entries = [
         (fields.get(f"Stain {n}") or f"stain_{n}", fields.get(f"Values {n}", "")) for n in numbers
     ]
     return entries + [(key, value) for key, value in fields.items() if key == "Background"]
+
+
+def _map_entries(setting: str) -> list[tuple[str, str]]:
+    """Return the entries of the map that has a background; a script may hold other maps."""
+    entries: list[tuple[str, str]] = []
+    end = 0
+    for match in _MAP_ENTRY.finditer(setting):
+        if setting[end : match.start()].strip() not in ("", ","):
+            if "Background" in dict(entries):
+                break
+            entries = []
+        name, end = "".join(match.groups("")[:3]), match.end()
+        is_background = name.strip().lower() == "background"
+        entries.append(("Background" if is_background else name, match[4].replace(",", " ")))
+    return entries
 
 
 def _triple(name: str, values: str, decimal_comma: bool) -> list[float]:
@@ -91,6 +111,8 @@ def _white(background: list[float]) -> list[float]:
     raise ProfileError(f"the background must be the colour of glass, not {background}")
 
 
-def _is_perpendicular(profile: StainProfile) -> bool:
-    """Tell whether the third vector leaves the other two stains' least squares as they are."""
-    return bool(np.abs(profile.vectors[:2] @ profile.vectors[2]).max() < _PERPENDICULAR)
+def _is_perpendicular(vector: list[float], others: list[list[float]]) -> bool:
+    """Tell whether a vector leaves the other two stains' least squares as they are."""
+    with np.errstate(all="ignore"):
+        lengths = np.linalg.norm(others, axis=1) * np.linalg.norm(vector)
+        return bool((np.abs(np.dot(others, vector)) <= _PERPENDICULAR * lengths).all())

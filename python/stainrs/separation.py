@@ -62,27 +62,29 @@ class Separation:
         """
         return self._form.make(self._renderer(stain), self.concentrations)
 
-    def residual(self, image: ImageLike, *, channel_axis: int | None = None) -> NDArray[np.float32]:
+    def residual(
+        self, image: ImageLike, *, channel_axis: int | None = None, bits: int | None = None
+    ) -> NDArray[np.float32]:
         """Return the density of `image` that the stains leave, ``(..., height, width, 3)``."""
-        images = Images(image, channel_axis)
+        images = Images(image, channel_axis, bits)
         density, explained = self._comparison(images)
-        residual = images.measure(density, 3)
+        residual = images.measure(images.at_depth(density, self.profile, strict=True), 3)
         residual -= Form("array", np.float32, False).make(explained, self.concentrations)
         return residual
 
     def _comparison(self, images: Images) -> tuple[_core.Pipeline, _core.Pipeline]:
-        """Return the passes to density from `images`, and from the concentrations."""
+        """Return the passes to density from `images` at full range, and from concentrations."""
         if images.pixels.shape[:-1] != self.concentrations.shape[:-1]:
             raise ImageError(
                 f"the image is of size {images.pixels.shape[:-1]}, but the one that was separated "
                 f"was {self.concentrations.shape[:-1]}"
             )
-        native = self.profile._native
+        native = self.profile._native.at_bits(None)
         density = _core.Pipeline.measure(native.white, np.eye(3).tolist())
         return density, _core.Pipeline.linear([*native.vectors, _ZERO, _ZERO][:3])
 
     def _renderer(self, stain: str | int) -> _core.Pipeline:
-        native, chosen = self.profile._native, self.profile.index(stain)
+        native, chosen = self.profile._native.at_bits(None), self.profile.index(stain)
         return _core.Pipeline.render_stain(chosen, native.vectors[chosen], native.white)
 
     def __repr__(self) -> str:
@@ -102,6 +104,7 @@ def separate(
     mask: ImageLike | None = None,
     nonnegative: bool = False,
     channel_axis: int | None = None,
+    bits: int | None = None,
 ) -> Separation:
     """Separate an image into the concentration of each stain.
 
@@ -115,11 +118,13 @@ def separate(
         How to find unknown stains: ``"bayes"`` (the default), which also smooths noise, or
         ``"vahadane"``, ``"macenko"`` or an estimator.
     mask
-        True where a pixel may be used for the estimate.
+        True where a pixel may be used for the estimate, and to tell the bit depth.
     nonnegative
         Solve each pixel for the best concentrations that are not negative. Nothing is smoothed.
     channel_axis
         Settles a shape that fits both channels first and channels last.
+    bits
+        How many bits uint16 images use; by default `bit_depth` finds out.
 
     Examples
     --------
@@ -131,12 +136,18 @@ def separate(
     >>> result.render("eosin").shape
     (64, 96, 3)
     """
-    images = Images(image, channel_axis)
+    images, nonnegative = (
+        Images(image, channel_axis, bits),
+        _options.flag("nonnegative", nonnegative),
+    )
+    masks = images.masks(mask)
     if profile is None:
         estimator = as_estimator("bayes" if method is None else method)
         if not nonnegative:
-            return Separation(*estimator._separate(images, images.masks(mask)), images.form)
-        profile = estimator.estimate(image, mask=mask, channel_axis=channel_axis)
+            concentrations, found, posterior = estimator._separate(images.for_estimate(), masks)
+            images.depths(found, masks)
+            return Separation(concentrations, found, posterior, images.form)
+        profile = estimator.estimate(images.for_estimate(), mask=masks)
     elif not isinstance(profile, StainProfile):
         raise StainTypeError(
             f"profile must be a StainProfile, not {type(profile).__name__}; use preset(name) or "
@@ -144,6 +155,5 @@ def separate(
         )
     elif method is not None:
         raise OptionError("pass either a profile of known stains, or a method to find them")
-    else:
-        images.masks(mask)  # nothing is estimated, but a wrong mask is still a mistake
-    return Separation(images.unmix(profile._native, nonnegative), profile, None, images.form)
+    concentrations = images.unmix(profile._native, nonnegative, masks)
+    return Separation(concentrations, profile, None, images.form)

@@ -4,7 +4,6 @@ import os
 import sys
 
 from . import _core, _options
-from .errors import OptionError
 
 __all__ = ["get_num_threads", "set_num_threads"]
 
@@ -26,14 +25,14 @@ def get_num_threads() -> int:
     return _core.num_threads()
 
 
-def _use_default(in_worker: bool) -> None:
+def _from_environment() -> int | None:
     setting = os.environ.get("STAINRS_NUM_THREADS", "").strip()
-    if not setting:
-        _core.set_num_threads(1 if in_worker else 0)
-    elif setting.isdecimal() and 1 <= int(setting) <= _MAX_THREADS:
-        _core.set_num_threads(int(setting))
-    else:
-        raise OptionError(f"STAINRS_NUM_THREADS must be 1 to {_MAX_THREADS}, not {setting!r}")
+    is_number = setting.isdecimal() and len(setting) < 10
+    return int(setting) if is_number and 1 <= int(setting) <= _MAX_THREADS else None
+
+
+def _use_default(in_worker: bool) -> None:
+    _core.set_num_threads(_from_environment() or (1 if in_worker else 0))
 
 
 def is_starting_worker() -> bool:
@@ -48,5 +47,11 @@ def _is_worker() -> bool:
 
 
 _use_default(_is_worker())
+_setting = os.environ.get("STAINRS_NUM_THREADS", "").strip()
+if _setting and _from_environment() is None and not _is_worker():
+    print(
+        f"stainrs: ignoring STAINRS_NUM_THREADS={_setting!r}, which is not 1 to {_MAX_THREADS}",
+        file=sys.stderr,
+    )
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=lambda: _use_default(in_worker=True))

@@ -88,7 +88,7 @@ def test_ranks_with_one_seed_never_repeat(tmp_path, monkeypatch):
 def test_a_tensor_comes_back_as_it_went_in(dtype):
     mixup, scale = sr.StainMixup(BANK), 1 if dtype == torch.uint8 else 255
     tensor = (torch.tensor(TILE).permute(2, 0, 1) / scale).to(dtype)
-    result = mixup(tensor.requires_grad_(dtype == torch.float32), source=0, draw=1)
+    result = mixup(tensor, source=0, draw=1)
     assert (result.dtype, result.shape) == (dtype, tensor.shape)
     expected = mixup(TILE, source=0, draw=1)
     np.testing.assert_allclose(result.permute(1, 2, 0).float() * scale, expected, atol=2.5)

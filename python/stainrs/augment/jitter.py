@@ -1,11 +1,8 @@
 """Augmenters that perturb an image's own colours, and need no bank."""
 
-from collections.abc import Sequence
-from types import NoneType
 from typing import Any, Literal, NamedTuple
 
 from .. import _core, _options
-from .._images import Images
 from ..errors import StainTypeError
 from ..estimators import Estimator, as_estimator
 from ..presets import preset
@@ -52,7 +49,7 @@ class HEDJitter(Augmenter[HEDParams]):
     (64, 64, 3)
     """
 
-    _params_type = HEDParams
+    params_type = HEDParams
 
     def __init__(
         self,
@@ -67,14 +64,17 @@ class HEDJitter(Augmenter[HEDParams]):
         self.strength = _options.number("strength", strength, 0, 1)
         self._stains = preset("hed")
 
-    def _sample(self, uniform: Uniform) -> HEDParams:
+    def draw_params(self, uniform: Uniform) -> HEDParams:
+        """Draw the numbers of one change."""
         return HEDParams(around(1, self.strength, uniform), around(0, self.strength, uniform))
 
-    def _pipeline(self, params: HEDParams, source: Any) -> _core.Pipeline:
+    def color_map(self, params: HEDParams, source: Any) -> _core.Pipeline:
+        """Return the map of one draw."""
         return _core.augment.concentration_jitter(self._stains._native, *params)
 
-    def _settings(self) -> dict[str, object]:
-        return {"strength": self.strength, **super()._settings()}
+    def settings(self) -> dict[str, object]:
+        """Return the options."""
+        return {"strength": self.strength, **super().settings()}
 
 
 class StainJitterParams(NamedTuple):
@@ -108,8 +108,7 @@ class StainJitter(Augmenter[StainJitterParams]):
     (64, 64, 3)
     """
 
-    _params_type = StainJitterParams
-    _estimated_sources = (NoneType,)
+    params_type = StainJitterParams
 
     def __init__(
         self,
@@ -123,26 +122,26 @@ class StainJitter(Augmenter[StainJitterParams]):
         super().__init__(p=p, seed=seed)
         self.sigma = _options.number("sigma", sigma, 0, 1)
         self.delta = _options.number("delta", delta, 0, 1)
-        self.method = as_estimator(method)
+        self.estimator = self.method = as_estimator(method)
 
-    def _sample(self, uniform: Uniform) -> StainJitterParams:
+    def draw_params(self, uniform: Uniform) -> StainJitterParams:
+        """Draw the numbers of one change."""
         sigma = self.sigma
         shift = around(0, sigma, uniform), around(0, sigma, uniform), around(0, sigma, uniform)
         return StainJitterParams(shift, around(1, self.delta, uniform))
 
-    def _pipeline(self, params: StainJitterParams, source: Any) -> _core.Pipeline:
+    def color_map(self, params: StainJitterParams, source: Any) -> _core.Pipeline:
+        """Return the map of one draw."""
         if not isinstance(source, StainProfile):
             raise StainTypeError(
                 f"source must be a StainProfile, such as bank[key], not {source!r}"
             )
         return _core.augment.vector_jitter(source._native, *params)
 
-    def _estimate_each(self, images: Images) -> Sequence[StainProfile]:
-        return self.method._estimate_each(images, None)
-
-    def _settings(self) -> dict[str, object]:
+    def settings(self) -> dict[str, object]:
+        """Return the options."""
         own = {"sigma": self.sigma, "delta": self.delta, "method": self.method}
-        return {**own, **super()._settings()}
+        return {**own, **super().settings()}
 
 
 class HSVParams(NamedTuple):
@@ -173,7 +172,7 @@ class HSVJitter(Augmenter[HSVParams]):
     (64, 64, 3)
     """
 
-    _params_type = HSVParams
+    params_type = HSVParams
 
     def __init__(
         self,
@@ -189,13 +188,16 @@ class HSVJitter(Augmenter[HSVParams]):
         self.saturation = _options.number("saturation", saturation, 0, 1)
         self.value = _options.number("value", value, 0, 1)
 
-    def _sample(self, uniform: Uniform) -> HSVParams:
+    def draw_params(self, uniform: Uniform) -> HSVParams:
+        """Draw the numbers of one change."""
         turn, saturation, value = around(0, 1, uniform)
         return HSVParams(self.hue * turn, 1 + self.saturation * saturation, 1 + self.value * value)
 
-    def _pipeline(self, params: HSVParams, source: Any) -> _core.Pipeline:
+    def color_map(self, params: HSVParams, source: Any) -> _core.Pipeline:
+        """Return the map of one draw."""
         return _core.augment.hsv_jitter(*params)
 
-    def _settings(self) -> dict[str, object]:
+    def settings(self) -> dict[str, object]:
+        """Return the options."""
         own = {"hue": self.hue, "saturation": self.saturation, "value": self.value}
-        return {**own, **super()._settings()}
+        return {**own, **super().settings()}

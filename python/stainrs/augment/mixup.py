@@ -1,11 +1,8 @@
 """Stain Mix-up: give an image stains between its own and another image's."""
 
-from collections.abc import Sequence
-from types import NoneType
 from typing import Any, NamedTuple
 
 from .. import _core, _options
-from .._images import Images
 from ..errors import NoTissueError, OptionError, ProfileError, StainTypeError
 from ..profile import StainProfile
 from .bank import Key, StainBank
@@ -65,8 +62,7 @@ class StainMixup(Augmenter[MixupParams]):
     (64, 64, 3)
     """
 
-    _params_type = MixupParams
-    _estimated_sources = (NoneType,)
+    params_type = MixupParams
 
     def __init__(
         self,
@@ -84,10 +80,10 @@ class StainMixup(Augmenter[MixupParams]):
                 f"bank must be a StainBank, not {type(bank).__name__}; make one with "
                 "StainBank.fit(images) or StainBank(profiles)"
             )
-        self.bank = bank
+        self.bank, self.estimator = bank, bank.method
         self.mix = _options.number("mix", mix, 0, 1)
         self.delta = _options.number("delta", delta, 0, 1)
-        self.other_domains = bool(other_domains)
+        self.other_domains = _options.flag("other_domains", other_domains)
         self._n_stains = bank.method.n_stains
 
         by_domain: dict[Key, list[StainProfile]] = {}
@@ -144,10 +140,12 @@ class StainMixup(Augmenter[MixupParams]):
         pool = pools[index + (own is not None and index >= own)]
         return pool[int((position - index) * len(pool))]
 
-    def _sample(self, uniform: Uniform) -> MixupParams:
+    def draw_params(self, uniform: Uniform) -> MixupParams:
+        """Draw the numbers of one change."""
         return MixupParams(uniform(), self.mix * uniform(), around(1, self.delta, uniform))
 
-    def _pipeline(self, params: MixupParams, source: Any) -> _core.Pipeline:
+    def color_map(self, params: MixupParams, source: Any) -> _core.Pipeline:
+        """Return the map of one draw."""
         profile = source if isinstance(source, StainProfile) else self.bank[source]
         if len(profile._names) != self._n_stains:
             raise ProfileError(
@@ -160,20 +158,23 @@ class StainMixup(Augmenter[MixupParams]):
     ) -> _core.Pipeline:
         return _core.augment.mixup(source, target, params.weight, params.gain)
 
-    def _estimate_each(self, images: Images) -> Sequence[StainProfile]:
-        if self.other_domains:
+    def staining(self, source: Any) -> StainProfile | None:
+        """Return the profile that ``source=`` stands for, which may be a key of the bank."""
+        if source is None and self.other_domains:
             raise OptionError(_NEEDS_SOURCE)
-        return self.bank.method._estimate_each(images, None)
+        return source if source is None or isinstance(source, StainProfile) else self.bank[source]
 
-    def _settings(self) -> dict[str, object]:
+    def settings(self) -> dict[str, object]:
+        """Return the options."""
         own = {"mix": self.mix, "delta": self.delta, "other_domains": self.other_domains}
-        return {"bank": self.bank, **own, **super()._settings()}
+        return {"bank": self.bank, **own, **super().settings()}
 
 
 class _PublishedMixup(StainMixup):
-    _shown_as = "StainMixup.as_published"
+    shown_as = "StainMixup.as_published"
 
-    def _sample(self, uniform: Uniform) -> MixupParams:
+    def draw_params(self, uniform: Uniform) -> MixupParams:
+        """Draw the numbers of one change."""
         scale = 1 + self.delta * (2 * uniform() - 1)
         return MixupParams(uniform(), uniform(), (scale, scale, scale))
 
@@ -182,5 +183,6 @@ class _PublishedMixup(StainMixup):
     ) -> _core.Pipeline:
         return _core.augment.published_mixup(source, target, params.weight, params.gain[0])
 
-    def _settings(self) -> dict[str, object]:
-        return {name: value for name, value in super()._settings().items() if name != "mix"}
+    def settings(self) -> dict[str, object]:
+        """Return the options."""
+        return {name: value for name, value in super().settings().items() if name != "mix"}

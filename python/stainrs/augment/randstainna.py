@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core, _options
-from .._images import Images
 from ..errors import NoTissueError, OptionError, StainTypeError
 from ..estimators.pooling import Inputs
 from ..normalize import ReinhardNormalizer, TissueColors
@@ -62,15 +60,14 @@ class RandStainNA(Augmenter[RandStainNAParams]):
     (64, 64, 3)
     """
 
-    _params_type = RandStainNAParams
-    _estimated_sources = (NoneType, StainProfile)
+    params_type = RandStainNAParams
 
     def __init__(
         self, center: ArrayLike, spread: ArrayLike, *, p: float = 1.0, seed: int | None = None
     ) -> None:
         super().__init__(p=p, seed=seed)
         self.center, self.spread = _table("center", center, -200), _table("spread", spread, 0)
-        self._reinhard = ReinhardNormalizer()
+        self.estimator = self._reinhard = ReinhardNormalizer()
 
     @classmethod
     def fit(
@@ -107,7 +104,8 @@ class RandStainNA(Augmenter[RandStainNAParams]):
         """Measure one staining for ``source=``, pooled over all `images`."""
         return self._reinhard.estimate(images, mask=mask, channel_axis=channel_axis)
 
-    def _sample(self, uniform: Uniform) -> RandStainNAParams:
+    def draw_params(self, uniform: Uniform) -> RandStainNAParams:
+        """Draw the numbers of one change."""
         mean, deviation = (
             [
                 center + spread * _bounded_normal(uniform)
@@ -118,18 +116,21 @@ class RandStainNA(Augmenter[RandStainNAParams]):
         floors = (_LEAST_CONTRAST * usual for usual in self.center[1])
         return RandStainNAParams(tuple(mean), tuple(map(max, deviation, floors, strict=False)))
 
-    def _pipeline(self, params: RandStainNAParams, source: Any) -> _core.Pipeline:
+    def color_map(self, params: RandStainNAParams, source: Any) -> _core.Pipeline:
+        """Return the map of one draw."""
         if not isinstance(source, TissueColors):
             raise StainTypeError(f"source must come from RandStainNA's estimate(), not {source!r}")
-        colors = self._reinhard._checked(source)._native
+        colors = self._reinhard.checked(source)._native
         return colors.pipeline(_core.normalize.Colors("reinhard", params, colors.white, 0))
 
-    def _estimate_each(self, images: Images) -> Sequence[TissueColors]:
-        return self._reinhard._estimate_each(images, None)
+    def staining(self, source: Any) -> Any:
+        """Return `source`, unless it is a profile, which does not hold the statistics."""
+        return None if isinstance(source, StainProfile) else source
 
-    def _settings(self) -> dict[str, object]:
+    def settings(self) -> dict[str, object]:
+        """Return the options."""
         center, spread = np.round([self.center, self.spread], 2).tolist()
-        return {"center": center, "spread": spread, **super()._settings()}
+        return {"center": center, "spread": spread, **super().settings()}
 
 
 def _bounded_normal(uniform: Uniform) -> float:

@@ -59,7 +59,7 @@ class Estimator(Pooling[StainProfile]):
         self, images: Images, masks: Masks
     ) -> tuple[NDArray[np.float32], StainProfile, Posterior | None]:
         profile = self.from_summary(self._summarize(images, masks, 0))
-        return images.unmix(profile._native), profile, None
+        return images.unmix(profile._native, masks=masks), profile, None
 
     def _profile(
         self, native: _core.Profile, reference: int, diagnostics: Mapping[str, float]

@@ -91,7 +91,8 @@ def normalized_median_intensity(
     """
     images = Images(image, channel_axis)
     masks = _tissue(images, images.masks(mask))
-    values = _core.metrics.normalized_median_intensity(images.pixels, masks)
+    read = _core.metrics.intensities().at_bits(images.common_depth(images.masks(mask)))
+    values = _core.metrics.normalized_median_intensity(images.pixels, read, masks)
     if None in values:
         raise NoTissueError(
             f"image {values.index(None)} has no tissue to measure; pass a mask, or use "
@@ -152,9 +153,10 @@ def _measure(
     nmi: list[float | None] = []
     colors: list[list[float]] = []
     for images, given in inputs:
-        masks = _tissue(images, given)
-        nmi += _core.metrics.normalized_median_intensity(images.pixels, masks)
-        colors += _core.metrics.mean_lab(images.pixels, masks)
+        masks, bits = _tissue(images, given), images.common_depth(given)
+        read, to_lab = _core.metrics.intensities(), _core.metrics.to_lab()
+        nmi += _core.metrics.normalized_median_intensity(images.pixels, read.at_bits(bits), masks)
+        colors += _core.metrics.mean_lab(images.pixels, to_lab.at_bits(bits), masks)
     indices = np.flatnonzero([value is not None for value in nmi])
     if not indices.size:
         raise NoTissueError(f"none of the {len(nmi)} images of the {role} has tissue to measure")
@@ -166,6 +168,6 @@ def _tissue(images: Images, masks: NDArray[np.bool_] | None) -> NDArray[np.bool_
         return masks
     found = tissue_mask(images.batch, channel_axis=-1)
     # A few specks of dust pass as tissue, and would weigh as much in a cohort as a full image.
-    profiles = as_estimator("vahadane")._estimate_each(images, None)
+    profiles = as_estimator("vahadane").estimate_each(images)
     found[[profile.status == "blank" for profile in profiles]] = False
     return found

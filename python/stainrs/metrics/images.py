@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _containers, _core, _options
 from .._images import ImageLike, Images
@@ -12,6 +13,7 @@ from ..errors import ImageError, OptionError, StainTypeError
 
 #: A float for one image; an array of floats for a batch.
 type Scores = Any
+type Operand = tuple[NDArray[Any], _core.Pipeline]
 type Formula = Literal["ciede2000", "cie76"]
 
 FORMULAS = ("ciede2000", "cie76")
@@ -38,8 +40,8 @@ def psnr(
     mask
         True where a pixel counts.
     data_range
-        The span of possible values, such as 4095 for 12-bit data; by default the dtype's full
-        scale. With it, floats need not be in 0..1.
+        The span of possible values, in the images' own units; by default the full scale of their
+        `bit_depth`. With it, floats need not be in 0..1.
     channel_axis
         Settles a shape that fits both channels first and channels last.
 
@@ -54,8 +56,8 @@ def psnr(
     >>> round(psnr(grey, grey + 0.01), 2)
     40.0
     """
-    pair = _Pair(a, b, channel_axis, data_range)
-    squares = _core.metrics.mean_difference(*pair.operands, pair.first.masks(mask), "squared")
+    pair = _Pair(a, b, mask, channel_axis, data_range)
+    squares = _core.metrics.mean_difference(*pair.operands, pair.masks, "squared")
     peak = pair.channels * pair.span**2
     return scores(pair.first, [10 * math.log10(peak / x) if x else math.inf for x in squares])
 
@@ -105,10 +107,13 @@ def ssim(
     >>> ssim(image, image), round(ssim(image, image / 2), 2)
     (1.0, 0.64)
     """
-    window = _gaussian(sigma, win_size) if gaussian_weights else _uniform(win_size)
+    is_gaussian = _options.flag("gaussian_weights", gaussian_weights)
+    window = _gaussian(sigma, win_size) if is_gaussian else _uniform(win_size)
     count = len(window) ** 2
-    scale = count / (count - 1) if use_sample_covariance else 1
-    pair = _Pair(a, b, channel_axis, data_range)
+    scale = (
+        count / (count - 1) if _options.flag("use_sample_covariance", use_sample_covariance) else 1
+    )
+    pair = _Pair(a, b, None, channel_axis, data_range)
     return scores(pair.first, _core.metrics.ssim(*pair.operands, window, scale, pair.span))
 
 
@@ -151,8 +156,9 @@ def color_difference(
     _options.choice("formula", formula, FORMULAS)
     first, second, to_lab = Images(a, channel_axis), Images(b, channel_axis), _core.metrics.to_lab()
     _check_sizes(first, second)
-    operands = (first.pixels, to_lab), (second.pixels, to_lab)
-    return scores(first, _core.metrics.mean_difference(*operands, first.masks(mask), formula))
+    masks = first.masks(mask)
+    operands = _operands(first, second, to_lab, masks)
+    return scores(first, _core.metrics.mean_difference(*operands, masks, formula))
 
 
 def scores(images: Images, values: Sequence[float]) -> Scores:
@@ -164,13 +170,19 @@ class _Pair:
     """Two images or maps, with the span of their values in fractions of full scale."""
 
     def __init__(
-        self, a: ImageLike, b: ImageLike, channel_axis: int | None, data_range: float | None
+        self,
+        a: ImageLike,
+        b: ImageLike,
+        mask: ImageLike | None,
+        channel_axis: int | None,
+        data_range: float | None,
     ) -> None:
         are_maps = getattr(a, "ndim", None) == getattr(b, "ndim", None) == 2
         self.channels = 1 if are_maps else 3
         self.first, second = (_map(x) if are_maps else Images(x, channel_axis) for x in (a, b))
         _check_sizes(self.first, second)
-        self.span, read = 1.0, _core.Pipeline.identity()
+        self.masks = self.first.masks(mask)
+        self.span, read = 1.0, _core.metrics.intensities()
         if data_range is not None:
             if _full_scale(self.first) != _full_scale(second):
                 raise StainTypeError(
@@ -179,7 +191,23 @@ class _Pair:
                 )
             span = _options.number("data_range", data_range, 1e-6, 1e12)
             self.span, read = span / _full_scale(second), _core.metrics.unbounded()
-        self.operands = (self.first.pixels, read), (second.pixels, read)
+        self.operands: tuple[Operand, Operand] = (self.first.pixels, read), (second.pixels, read)
+        if data_range is None and not are_maps:
+            self.operands = _operands(self.first, second, read, self.masks)
+
+
+def _operands(
+    first: Images, second: Images, read: _core.Pipeline, masks: NDArray[np.bool_] | None
+) -> tuple[Operand, Operand]:
+    """Return both sides, each read at its depth. Where they differ, one may only be dark."""
+    deepest = max(first.common_depth(masks) or 0, second.common_depth(masks) or 0) or None
+
+    def operand(images: Images) -> Operand:
+        if images.pixels.itemsize != 2:
+            return images.pixels, read
+        return images.pixels, read.at_bits(images.common_depth(masks, deepest))
+
+    return operand(first), operand(second)
 
 
 def _map(values: ImageLike) -> Images:

@@ -62,6 +62,7 @@ def reconstruction_error(
     *,
     mask: ImageLike | None = None,
     channel_axis: int | None = None,
+    bits: int | None = None,
 ) -> Scores:
     """Return the root mean square, over pixels and channels, of the density that stains leave.
 
@@ -75,6 +76,8 @@ def reconstruction_error(
         True where a pixel counts.
     channel_axis
         Settles a shape that fits both channels first and channels last.
+    bits
+        How many bits uint16 images use; by default `bit_depth` finds out.
 
     Returns
     -------
@@ -89,13 +92,16 @@ def reconstruction_error(
     >>> he < hdab
     True
     """
-    images = Images(image, channel_axis)
+    images = Images(image, channel_axis, bits)
+    masks = images.masks(mask)
     if isinstance(model, Separation):
         values, (density, explained) = model.concentrations, model._comparison(images)
+        density = density.at_bits(_depth(images, model.profile, masks))
     elif isinstance(model, StainProfile):
         values, projection = images.pixels, np.linalg.pinv(model.vectors) @ model.vectors
+        white, bits = _core.bits.white_at(model.white.tolist(), None), _depth(images, model, masks)
         density, explained = (
-            _core.Pipeline.measure(model._native.white, matrix.tolist())
+            _core.Pipeline.measure(white, matrix.tolist()).at_bits(bits)
             for matrix in (np.eye(3), projection)
         )
     else:
@@ -103,8 +109,13 @@ def reconstruction_error(
             f"model must be a Separation or a StainProfile, not {type(model).__name__}"
         )
     sides = (images.pixels, density), (values, explained)
-    squares = _core.metrics.mean_difference(*sides, images.masks(mask), "squared")
+    squares = _core.metrics.mean_difference(*sides, masks, "squared")
     return scores(images, [math.sqrt(square / 3) for square in squares])
+
+
+def _depth(images: Images, profile: StainProfile, masks: NDArray[np.bool_] | None) -> int | None:
+    """Return the one depth of a batch."""
+    return max(filter(None, images.depths(profile, masks, strict=True)), default=None)
 
 
 def _paired(

@@ -34,7 +34,7 @@ def load_normalizer(path: _storage.PathLike) -> BaseNormalizer[Any]:
     """
     found = _storage.read(path)["format"]
     for kind in (Normalizer, ReinhardNormalizer, HistogramNormalizer):
-        if found == f"stainrs.{kind._file_kind}":
+        if found == f"stainrs.{kind.file_kind}":
             return kind.load(path)
     hint = "; use Normalizer().fit(StainProfile.load(path))" if found == "stainrs.profile" else ""
     raise FileFormatError(f"{path} holds a {found}, not a normalizer{hint}")

@@ -1,18 +1,22 @@
-"""The protocol that all normalizers follow."""
+"""What all normalizers share."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol, Self
 
 from .. import _core, _storage
-from .._images import ImageLike, Images, each_input, outputs_of_list, per_image
+from .._images import ImageLike, Images, Lit, Pipelines, each_input, per_image, with_outputs
+from .._randomness import Draw
 from ..errors import NotFittedError, NoTissueError, ProfileError, StainTypeError
+from ..estimators import as_estimator
 from ..estimators import saved as saved_estimator
 from ..estimators.base import Estimator
 from ..estimators.pooling import Inputs, Masks, Pooling, Summary
+from ..profile import StainProfile
+from ..transform import Transform
 
 
-class Measured(Protocol):
+class Measured(Lit, Protocol):
     """What a normalizer knows of a source or a target."""
 
     @property
@@ -33,21 +37,30 @@ class Measured(Protocol):
     def _from_fields(cls, fields: _storage.Fields) -> Any: ...
 
 
-Source = TypeVar("Source", bound=Measured)
-Self = TypeVar("Self", bound="BaseNormalizer[Any]")
+class BaseNormalizer[Source: Measured](Pooling[Source], Transform):
+    """Gives images the colours of a target: `fit` once, then `transform` or call it.
 
+    A fitted normalizer pickles, saves to a small file, and can be shared between threads. As a
+    `Transform` it goes wherever an augmenter does.
 
-class BaseNormalizer(Pooling[Source]):
-    """Gives images the colours of a target: `fit` once, then `transform`.
+    A subclass implements `color_map`, from the source's and the target's `StainProfile`. To compare
+    something else it also sets `source_type` and overrides `from_summary`.
 
-    A fitted normalizer pickles, saves to a small file, and can be shared between threads.
+    Parameters
+    ----------
+    estimator
+        What measures the stainings, or its name.
     """
 
-    _file_kind: ClassVar[str]
-    _source_type: type[Source]
+    #: What `estimate` returns.
+    source_type: ClassVar[Any] = StainProfile
+    #: Names the format of the files that `save` writes; without one there is only pickle.
+    file_kind: ClassVar[str | None] = None
 
-    def __init__(self, estimator: Estimator, source_method: str) -> None:
-        self._estimator, self._source_method = estimator, source_method
+    def __init__(self, estimator: str | Estimator = "vahadane") -> None:
+        self.estimator = as_estimator(estimator)
+        #: The `method` of the stainings that can be compared.
+        self.source_method = self.estimator.name
         self._target: Source | None = None
 
     @property
@@ -59,7 +72,7 @@ class BaseNormalizer(Pooling[Source]):
         return self._target
 
     def fit(
-        self: Self,
+        self,
         target: Inputs | Source,
         *,
         mask: Inputs | None = None,
@@ -87,7 +100,7 @@ class BaseNormalizer(Pooling[Source]):
                 "stainrs.files.read_image, StainProfile.load or preset"
             )
         if hasattr(target, "_to_fields"):
-            self._check_target(target)
+            self.check_target(target)
             measured: Any = target
         else:
             measured = self.estimate(target, mask=mask, channel_axis=channel_axis)
@@ -108,6 +121,7 @@ class BaseNormalizer(Pooling[Source]):
         mask: Inputs | None = None,
         out: ImageLike | None = None,
         channel_axis: int | None = None,
+        bits: int | None = None,
     ) -> Any:
         """Normalize an image, or each image of a batch or list.
 
@@ -125,87 +139,112 @@ class BaseNormalizer(Pooling[Source]):
             Where to write the result; it may be the input.
         channel_axis
             Settles a shape that fits both channels first and channels last.
+        bits
+            How many bits uint16 images use; by default `bit_depth` finds out.
         """
+        if not isinstance(images, (list, tuple)):
+            batch = Images(images, channel_axis, bits)
+            return batch.recolor(self.color_maps(batch, source=source, mask=mask), out)
+        sources = per_image("source", source, len(images))
+        masks = [masks for _, masks in each_input(images, mask, channel_axis)]
+        return [
+            self.transform(
+                image, source=own, mask=usable, out=target, channel_axis=channel_axis, bits=bits
+            )
+            for (image, target), own, usable in zip(
+                with_outputs(images, out), sources, masks, strict=True
+            )
+        ]
+
+    def color_maps(
+        self,
+        images: Images,
+        *,
+        source: Any = None,
+        draw: Draw | None = None,
+        mask: ImageLike | None = None,
+    ) -> Pipelines:
+        """Return the colour maps that `transform` applies; nothing is drawn."""
         target = self.target
-        if isinstance(images, (list, tuple)):
-            return self._transform_list(images, source, mask, out, channel_axis)
-        batch = Images(images, channel_axis)
-        masks = None if mask is None else batch.masks(mask)
+        masks = None if mask is None else images.masks(mask)
         if source is None:
-            each = self._estimate_each(batch, masks)
+            each = self._estimate_each(images.for_estimate(), masks)
         elif isinstance(source, (list, tuple)):
-            each = [self._checked(own) for own in per_image("source", source, len(batch))]
+            each = [self.checked(own) for own in per_image("source", source, len(images))]
         else:
-            return batch.recolor(self._pipeline(self._checked(source), target), out)
-        return batch.recolor([self._pipeline(own, target) for own in each], out)
+            return images.at_depth(self.color_map(self.checked(source), target), source, masks)
+        return images.at_depth([self.color_map(own, target) for own in each], each, masks)
+
+    @abstractmethod
+    def color_map(self, source: Source, target: Source) -> _core.Pipeline:
+        """Return the map from one staining to another, for data that use their whole range."""
+
+    def from_summary(self, summary: Summary) -> Source:
+        """Return the staining of the images that `summarize` saw."""
+        staining: Any = self.estimator.from_summary(summary)
+        return self.checked(staining)
+
+    def settings(self) -> dict[str, Any]:
+        """Return the options of the map itself, which `repr` shows and `save` writes."""
+        return {}
+
+    def check_target(self, target: Any) -> None:
+        """Refuse a staining that `fit` cannot aim at."""
+        self.checked(target)
+
+    def checked(self, source: Any) -> Source:
+        """Return `source` if it is a staining that this normalizer can compare."""
+        if not isinstance(source, self.source_type):
+            raise StainTypeError(
+                f"{type(self).__name__} takes the {self.source_type.__name__} that its "
+                f"estimate() returns, not a {type(source).__name__}"
+            )
+        staining: Source = source
+        if staining.method != self.source_method and staining.method is not None:
+            raise ProfileError(
+                f"this staining was measured by {staining.method!r}, but the normalizer compares "
+                f"those of {self.source_method!r}; measure it with the normalizer's estimate()"
+            )
+        return staining
 
     def save(self, path: _storage.PathLike) -> None:
         """Write the options and the target's few numbers to a JSON file. It holds no pixels."""
-        estimator = saved_estimator.to_fields(self._estimator)
-        fields = {**self._settings(), "estimator": estimator, "target": self.target._to_fields()}
-        _storage.save(path, self._file_kind, fields)
+        estimator = saved_estimator.to_fields(self.estimator)
+        fields = {**self.settings(), "estimator": estimator, "target": self.target._to_fields()}
+        _storage.save(path, self._kind(), fields)
 
     @classmethod
-    def load(cls: type[Self], path: _storage.PathLike) -> Self:
+    def load(cls, path: _storage.PathLike) -> Self:
         """Read a normalizer of this class that `save` wrote; `load_normalizer` reads any."""
 
-        def build(saved: _storage.Fields) -> Self:
-            normalizer = cls._unfitted(saved, saved_estimator.from_fields(saved["estimator"]))
-            return normalizer.fit(normalizer._source_type._from_fields(saved["target"]))
+        def build(saved: _storage.Fields) -> Any:
+            normalizer = cls.unfitted(saved, saved_estimator.from_fields(saved["estimator"]))
+            return normalizer.fit(cls.source_type._from_fields(saved["target"]))
 
-        return _storage.load(path, cls._file_kind, build)
-
-    def _summarize(self, images: Images, masks: Masks, index: int) -> Summary:
-        return self._estimator._summarize(images, masks, index)
-
-    @abstractmethod
-    def _pipeline(self, source: Source, target: Source) -> _core.Pipeline: ...
+        loaded: Self = _storage.load(path, cls._kind(), build)
+        return loaded
 
     @classmethod
-    @abstractmethod
-    def _unfitted(cls: type[Self], saved: _storage.Fields, estimator: Estimator) -> Self:
-        """Rebuild a normalizer from its `_settings` and its estimator."""
+    def unfitted(cls, saved: _storage.Fields, estimator: Estimator) -> Self:
+        """Rebuild a normalizer for `load`, from its saved `settings` and its estimator."""
+        return cls(estimator)
 
-    def _settings(self) -> dict[str, Any]:
-        """Return the options of the map itself."""
-        return {}
-
-    def _check_target(self, target: Any) -> None:
-        self._checked(target)
-
-    def _checked(self, source: Any) -> Source:
-        if not isinstance(source, self._source_type):
-            raise StainTypeError(
-                f"{type(self).__name__} takes the {self._source_type.__name__} that its "
-                f"estimate() returns, not a {type(source).__name__}"
-            )
-        if source.method != self._source_method and source.method is not None:
-            raise ProfileError(
-                f"this staining was measured by {source.method!r}, but the normalizer compares "
-                f"those of {self._source_method!r}; measure it with the normalizer's estimate()"
-            )
-        return source
-
-    def _transform_list(
-        self, images: Sequence[ImageLike], source: Any, mask: Any, out: Any, axis: int | None
-    ) -> list[Any]:
-        sources, outputs = (
-            per_image("source", source, len(images)),
-            outputs_of_list(out, len(images)),
-        )
-        masks = [masks for _, masks in each_input(images, mask, axis)]
-        return [
-            self.transform(image, source=own, mask=usable, out=output, channel_axis=axis)
-            for image, own, usable, output in zip(images, sources, masks, outputs, strict=True)
-        ]
-
-    def _arguments(self) -> dict[str, Any]:
-        """Return the constructor's arguments, without the estimate's defaults."""
-        reference, white = self._estimator.reference, self._estimator.white
+    def arguments(self) -> dict[str, Any]:
+        """Return the constructor's arguments for `repr`, without the estimate's defaults."""
+        reference, white = self.estimator.reference, self.estimator.white
         given = {"reference": reference, "white": None if white == "auto" else white}
-        return self._settings() | {key: value for key, value in given.items() if value is not None}
+        return self.settings() | {key: value for key, value in given.items() if value is not None}
+
+    @classmethod
+    def _kind(cls) -> str:
+        if cls.file_kind is None:
+            raise StainTypeError(f"{cls.__name__} has no file_kind to be saved under; use pickle")
+        return cls.file_kind
+
+    def _summarize(self, images: Images, masks: Masks, index: int) -> Summary:
+        return self.estimator._summarize(images, masks, index)
 
     def __repr__(self) -> str:
-        shown = ", ".join(f"{key}={value!r}" for key, value in self._arguments().items())
+        shown = ", ".join(f"{key}={value!r}" for key, value in self.arguments().items())
         fitted = "" if self._target is None else f".fit({self._target!r})"
         return f"{type(self).__name__}({shown}){fitted}"

@@ -48,6 +48,11 @@ class TissueColors:
         return np.array(self._native.white)
 
     @property
+    def bits(self) -> int | None:
+        """How many bits the uint16 images had that `white` belongs to; None for other dtypes."""
+        return self._native.bits
+
+    @property
     def status(self) -> Literal["ok", "blank"]:
         """``"blank"`` if there was too little tissue to measure."""
         return "ok" if self._native.rows else "blank"
@@ -68,12 +73,13 @@ class TissueColors:
 
     def _to_fields(self) -> _storage.Fields:
         native = self._native
-        return {
+        fields = {
             "method": self._method,
             "statistics": native.rows,
             "white": native.white,
             "tissue_pixels": native.tissue_pixels,
         }
+        return fields if native.bits is None else fields | {"bits": native.bits}
 
     @classmethod
     def _from_fields(cls, fields: _storage.Fields) -> TissueColors:
@@ -89,7 +95,8 @@ class TissueColors:
             raise ProfileError("a standard deviation is negative")
         white = _options.white_point(fields["white"])
         pixels = _options.number("tissue_pixels", fields["tissue_pixels"])
-        return cls(_core.normalize.Colors(method, rows, white, pixels), method)
+        bits = _options.saved_bits(fields.get("bits"))
+        return cls(_core.normalize.Colors(method, rows, white, pixels, bits), method)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._from_fields, (self._to_fields(),)

@@ -7,7 +7,7 @@ from .._images import Images
 from ..errors import OptionError, ProfileError
 from ..estimators import _BY_NAME, as_estimator
 from ..estimators.base import Estimator
-from ..estimators.pooling import Masks, Summary
+from ..estimators.pooling import Masks
 from ..profile import StainProfile
 from .base import BaseNormalizer
 
@@ -56,8 +56,7 @@ class Normalizer(BaseNormalizer[StainProfile]):
     (256, 256, 3)
     """
 
-    _file_kind = "normalizer"
-    _source_type = StainProfile
+    file_kind = "normalizer"
 
     def __init__(
         self,
@@ -75,10 +74,12 @@ class Normalizer(BaseNormalizer[StainProfile]):
             if not isinstance(method, str):
                 raise OptionError("pass reference= and white= to the estimator itself")
             estimator = type(estimator)(reference=reference, white=white)
-        if not isinstance(match_strength, bool):
+        if isinstance(match_strength, str):
             _options.choice("match_strength, unless it is True or False,", match_strength, ["auto"])
-        super().__init__(estimator, estimator.name)
-        self._match = match_strength if isinstance(match_strength, bool) else None
+        super().__init__(estimator)
+        self._match = (
+            None if match_strength == "auto" else _options.flag("match_strength", match_strength)
+        )
         published = "nonnegative" if estimator.name == "vahadane" else "least_squares"
         self._recipe = "default" if is_default else published
         self._standards = {
@@ -88,21 +89,18 @@ class Normalizer(BaseNormalizer[StainProfile]):
     @property
     def method(self) -> str:
         """``"default"``, or the name of the published method."""
-        return "default" if self._recipe == "default" else self._estimator.name
+        return "default" if self._recipe == "default" else self.estimator.name
 
     @property
     def match_strength(self) -> bool | Literal["auto"]:
         """Whether stains take the target's strength."""
         return "auto" if self._match is None else self._match
 
-    def from_summary(self, summary: Summary) -> StainProfile:
-        """Return the staining of the images that `summarize` saw."""
-        return self._estimator.from_summary(summary)
-
     def _estimate_each(self, images: Images, masks: Masks) -> list[StainProfile]:
-        return self._estimator._estimate_each(images, masks)
+        return self.estimator._estimate_each(images, masks)
 
-    def _pipeline(self, source: StainProfile, target: StainProfile) -> _core.Pipeline:
+    def color_map(self, source: StainProfile, target: StainProfile) -> _core.Pipeline:
+        """Return the map from one staining to another."""
         # Weak DAB is not always named, and is then taken to be the target's.
         standard = self._standards.get(source._names) or (
             self._standards.get(target._names) if source._native.status != "ok" else None
@@ -115,23 +113,27 @@ class Normalizer(BaseNormalizer[StainProfile]):
             self._match,
         )
 
-    def _check_target(self, target: Any) -> None:
+    def check_target(self, target: Any) -> None:
+        """Refuse a staining that `fit` cannot aim at."""
         # Anchors mean the same whichever method measured them; vectors and strengths do not.
         if self._recipe != "default" or not isinstance(target, StainProfile):
-            self._checked(target)
+            self.checked(target)
         if (count := len(target._native.anchors)) not in (0, 3):
             raise ProfileError(f"a profile has three anchors or none, not {count}")
 
-    def _settings(self) -> dict[str, Any]:
+    def settings(self) -> dict[str, Any]:
+        """Return the options of the map."""
         return {"method": self.method, "match_strength": self.match_strength}
 
-    def _arguments(self) -> dict[str, Any]:
-        if self._recipe == "default" or self._estimator == _BY_NAME.get(self.method):
-            return super()._arguments()
-        return self._settings() | {"method": self._estimator}
+    def arguments(self) -> dict[str, Any]:
+        """Return the constructor's arguments."""
+        if self._recipe == "default" or self.estimator == _BY_NAME.get(self.method):
+            return super().arguments()
+        return self.settings() | {"method": self.estimator}
 
     @classmethod
-    def _unfitted(cls, saved: _storage.Fields, estimator: Estimator) -> Normalizer:
+    def unfitted(cls, saved: _storage.Fields, estimator: Estimator) -> Normalizer:
+        """Rebuild a normalizer for `load`."""
         match_strength = saved["match_strength"]
         if _options.choice("method", saved["method"], ["default", estimator.name]) != "default":
             return cls(estimator, match_strength=match_strength)

@@ -1,6 +1,6 @@
 """Normalizers that match statistics of the tissue's colours, without a model of stains."""
 
-from typing import ClassVar, Literal, TypeVar
+from typing import ClassVar, Literal, Self
 
 from .. import _core, _options, _storage
 from .._images import Images
@@ -11,13 +11,11 @@ from ..profile import StainProfile
 from .base import BaseNormalizer
 from .colors import TissueColors
 
-Self = TypeVar("Self", bound="StatisticalNormalizer")
-
 
 class StatisticalNormalizer(BaseNormalizer[TissueColors]):
     """Measures `TissueColors` on the sample of tissue that the estimators draw."""
 
-    _source_type = TissueColors
+    source_type = TissueColors
     #: What `TissueColors.method` says of this normalizer's estimates.
     method: ClassVar[str]
 
@@ -27,23 +25,26 @@ class StatisticalNormalizer(BaseNormalizer[TissueColors]):
         reference: StainProfile | str | None = None,
         white: _options.WhiteLike | Literal["auto"] = "auto",
     ) -> None:
-        super().__init__(Vahadane(reference=reference, white=white), self.method)
+        super().__init__(Vahadane(reference=reference, white=white))
+        self.source_method = self.method
 
     def from_summary(self, summary: Summary) -> TissueColors:
         """Return the colours of the images that `summarize` saw."""
-        sample, options = _checked(summary)._native, self._estimator._native_options
+        sample, options = _checked(summary)._native, self.estimator._native_options
         return TissueColors(_core.normalize.Colors.of(sample, options, self.method), self.method)
 
     def _estimate_each(self, images: Images, masks: Masks) -> list[TissueColors]:
-        options = self._estimator._native_options
+        options = self.estimator._native_options
         each = _core.normalize.Colors.of_each(images.pixels, masks, options, self.method)
         return [TissueColors(native, self.method) for native in each]
 
-    def _pipeline(self, source: TissueColors, target: TissueColors) -> _core.Pipeline:
+    def color_map(self, source: TissueColors, target: TissueColors) -> _core.Pipeline:
+        """Return the map from one set of colours to another."""
         return source._native.pipeline(target._native)
 
     @classmethod
-    def _unfitted(cls: type[Self], saved: _storage.Fields, estimator: Estimator) -> Self:
+    def unfitted(cls, saved: _storage.Fields, estimator: Estimator) -> Self:
+        """Rebuild a normalizer for `load`."""
         return cls(reference=estimator.reference, white=estimator.white)
 
 
@@ -74,7 +75,7 @@ class ReinhardNormalizer(StatisticalNormalizer):
     (256, 256, 3)
     """
 
-    _file_kind = "reinhard_normalizer"
+    file_kind = "reinhard_normalizer"
     method = "reinhard"
 
 
@@ -100,5 +101,5 @@ class HistogramNormalizer(StatisticalNormalizer):
     (256, 256, 3)
     """
 
-    _file_kind = "histogram_normalizer"
+    file_kind = "histogram_normalizer"
     method = "histogram"

@@ -66,8 +66,8 @@ pub struct Summary(pub estimate::Summary);
 #[pymethods]
 impl Summary {
     #[new]
-    fn new(tissue: Vec<f32>, whites: Vec<f32>, full_scale: f32, area: u64) -> PyResult<Self> {
-        estimate::Summary::from_parts(&tissue, &whites, full_scale, area).map(Self).map_err(raise)
+    fn new(tissue: Vec<f32>, whites: Vec<f32>, depth: u8, area: u64) -> PyResult<Self> {
+        estimate::Summary::from_parts(&tissue, &whites, depth, area).map(Self).map_err(raise)
     }
 
     #[staticmethod]
@@ -87,7 +87,7 @@ impl Summary {
         self.0.area()
     }
 
-    fn parts(&self) -> (Vec<f32>, Vec<f32>, f32, u64) {
+    fn parts(&self) -> (Vec<f32>, Vec<f32>, u8, u64) {
         self.0.to_parts()
     }
 

@@ -3,6 +3,7 @@
 mod arrays;
 mod augment;
 mod bayes;
+mod bits;
 mod call;
 mod compat;
 mod estimate;
@@ -22,6 +23,7 @@ mod _core {
     use crate::{
         augment::module as augment,
         bayes::module as bayes,
+        bits::module as bits,
         compat::module as compat,
         estimate::module as estimate,
         metrics::module as metrics,

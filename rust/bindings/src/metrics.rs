@@ -23,6 +23,11 @@ pub mod module {
     }
 
     #[pyfunction]
+    fn intensities() -> Pipeline {
+        Pipeline(pixels::Pipeline::new(Values::Intensity, Values::Unbounded))
+    }
+
+    #[pyfunction]
     fn unbounded() -> Pipeline {
         Pipeline(pixels::Pipeline::new(Values::Unbounded, Values::Unbounded))
     }
@@ -67,24 +72,29 @@ pub mod module {
     #[pyfunction]
     fn normalized_median_intensity(
         images: &Array<'_>,
+        read: &Pipeline,
         masks: Option<&Array<'_>>,
     ) -> PyResult<Vec<Option<f64>>> {
         let sources = arrays::images(images)?;
         let (masks, work) = (arrays::masks(masks, &sources)?, area(&sources));
         detached(images.py(), || {
             parallel::map(sources.into_iter().zip(masks), work, |(image, mask)| {
-                metrics::normalized_median_intensity(image, mask)
+                metrics::normalized_median_intensity(Source { image, pipeline: &read.0 }, mask)
             })
         })
     }
 
     #[pyfunction]
-    fn mean_lab(images: &Array<'_>, masks: Option<&Array<'_>>) -> PyResult<Vec<Vec3>> {
+    fn mean_lab(
+        images: &Array<'_>,
+        to_lab: &Pipeline,
+        masks: Option<&Array<'_>>,
+    ) -> PyResult<Vec<Vec3>> {
         let sources = arrays::images(images)?;
         let (masks, work) = (arrays::masks(masks, &sources)?, area(&sources));
         detached(images.py(), || {
             parallel::map(sources.into_iter().zip(masks), work, |(image, mask)| {
-                Ok(Moments::of_image(&lab::measure(), image, mask)?.mean())
+                Ok(Moments::of_image(&to_lab.0, image, mask)?.mean())
             })
         })
     }

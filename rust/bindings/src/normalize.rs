@@ -50,11 +50,19 @@ struct Colors(colors::Colors);
 #[pymethods]
 impl Colors {
     #[new]
-    fn new(method: &str, rows: Vec<Vec3>, white: Vec3, tissue_pixels: f64) -> PyResult<Self> {
+    #[pyo3(signature = (method, rows, white, tissue_pixels, bits=None))]
+    fn new(
+        method: &str,
+        rows: Vec<Vec3>,
+        white: Vec3,
+        tissue_pixels: f64,
+        bits: Option<u8>,
+    ) -> PyResult<Self> {
         let statistics = Statistics::from_rows(method_named(method)?, &rows).ok_or_else(|| {
             ProfileError::new_err(format!("{} rows are not those of {method}", rows.len()))
         })?;
-        Ok(Self(colors::Colors { statistics, white, tissue_pixels }))
+        let bits = stainrs_core::bits::of_white(white).or(bits);
+        Ok(Self(colors::Colors { statistics, white, bits, tissue_pixels }))
     }
 
     #[staticmethod]
@@ -84,6 +92,11 @@ impl Colors {
     #[getter]
     fn white(&self) -> Vec3 {
         self.0.white
+    }
+
+    #[getter]
+    fn bits(&self) -> Option<u8> {
+        self.0.bits
     }
 
     #[getter]

@@ -6,7 +6,7 @@ use pythonize::{depythonize, pythonize};
 use stainrs_core::affine::Affine;
 use stainrs_core::linalg::{Mat3, Vec3};
 use stainrs_core::pixels::{self, Job, Values};
-use stainrs_core::{density, recolor, unmix};
+use stainrs_core::{bits, density, recolor, unmix};
 
 use crate::arrays::{self, Array};
 use crate::call::{ImageError, OptionError, detached, raise};
@@ -51,10 +51,9 @@ impl Pipeline {
         Ok(pythonize(py, &self.0.ends().1)?)
     }
 
-    /// The share of the range of uint16 that the data it was made for use; mostly 1.
-    #[getter]
-    fn full_scale(&self) -> f32 {
-        self.0.full_scale()
+    /// Return this pipeline for data that use only so many of 16 bits; None is all of them.
+    fn at_bits(&self, bits: Option<u8>) -> Self {
+        Self(self.0.at_full_scale(bits::full_scale(bits)))
     }
 
     /// Return this pipeline followed by `other`, as one pass.

@@ -2,9 +2,9 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyString;
-use stainrs_core::Vectors;
 use stainrs_core::linalg::Vec3;
 use stainrs_core::profile::Status;
+use stainrs_core::{Vectors, bits};
 
 use crate::call::raise;
 
@@ -20,18 +20,20 @@ fn padded<T: Copy + Default>(values: &[T]) -> [T; 3] {
 #[pymethods]
 impl Profile {
     #[new]
-    #[pyo3(signature = (vectors, white, strength=None, missing=vec![], anchors=vec![]))]
+    #[pyo3(signature = (vectors, white, strength=None, missing=vec![], anchors=vec![], bits=None))]
     fn new(
         vectors: Vec<Vec3>,
         white: Vec3,
         strength: Option<Vec<f64>>,
         missing: Vec<bool>,
         anchors: Vec<Vec3>,
+        bits: Option<u8>,
     ) -> PyResult<Self> {
         Ok(Self(stainrs_core::Profile {
             strength: strength.as_deref().map(padded),
             missing: padded(&missing),
             anchors,
+            bits: bits::of_white(white).or(bits),
             ..stainrs_core::Profile::new(Vectors::new(&vectors).map_err(raise)?, white)
         }))
     }
@@ -40,6 +42,15 @@ impl Profile {
     fn named(&self, names: Vec<Bound<'_, PyString>>) -> Self {
         let names: Vec<_> = names.iter().map(PyStringMethods::to_string_lossy).collect();
         Self(self.0.clone().named(&names))
+    }
+
+    fn at_bits(&self, bits: Option<u8>) -> Self {
+        Self(self.0.at_bits(bits))
+    }
+
+    #[getter]
+    fn bits(&self) -> Option<u8> {
+        self.0.bits
     }
 
     #[getter]

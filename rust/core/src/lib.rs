@@ -6,6 +6,7 @@
 pub mod affine;
 pub mod augment;
 pub mod bayes;
+pub mod bits;
 pub mod compat;
 mod cumulative;
 pub mod curves;

@@ -1,7 +1,7 @@
 //! The small description of a staining that estimators produce and pixel passes consume.
 
-use crate::Vectors;
 use crate::linalg::Vec3;
+use crate::{Vectors, bits};
 
 /// A stain is a chromogen if its name, in lower case, holds one of these.
 const CHROMOGEN_NAMES: [&str; 6] =
@@ -30,6 +30,8 @@ pub struct Profile {
     pub vectors: Vectors,
     /// The colour of bare glass, as fractions of full scale.
     pub white: Vec3,
+    /// The bits of the 16-bit samples that the white point belongs to, if that is known.
+    pub bits: Option<u8>,
     /// Each stain's 99th percentile over tissue; `None` unless measured.
     pub strength: Option<Vec3>,
     /// The stains that were too weak to measure; all of them in a blank image.
@@ -47,6 +49,7 @@ impl Profile {
         Self {
             vectors,
             white,
+            bits: bits::of_white(white),
             strength: None,
             missing: [false; 3],
             chromogens,
@@ -61,6 +64,11 @@ impl Profile {
             *is_chromogen |= CHROMOGEN_NAMES.iter().any(|word| name.contains(word));
         }
         self
+    }
+
+    /// This profile with its white point on the scale of other data.
+    pub fn at_bits(&self, bits: Option<u8>) -> Self {
+        Self { white: bits::white_at(self.white, bits), bits, ..self.clone() }
     }
 
     /// Whether a stain that is there can only be told from the others by its vector.

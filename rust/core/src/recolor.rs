@@ -1,6 +1,6 @@
 //! Passes that give an image other stain colours. Normalizers and augmenters share them.
 //!
-//! The result has the depth that the source's white point shows.
+//! They are for data that use their whole range, whatever the depth of the white points.
 
 use crate::Vectors;
 use crate::affine::Affine;

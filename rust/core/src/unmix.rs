@@ -2,24 +2,20 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Vectors;
 use crate::affine::Affine;
 use crate::linalg::{self, Vec3};
 use crate::pixels::{Pipeline, PixelFn};
 use crate::simd::{Lanes3, Precision, Select, Simd, SimdBase, SimdFloat, each, splat};
-use crate::{density, depth};
+use crate::{Vectors, density};
 
 /// The pass from an image to signed least-squares concentrations.
 pub fn least_squares(vectors: &Vectors, white: Vec3) -> Pipeline {
     density::measure(white, &Affine::linear(vectors.pseudo_inverse()))
-        .for_full_scale(depth::full_scale_of(white))
 }
 
 /// The pass from an image to the `c >= 0` that minimise `|od - c W|^2 / 2 + sparsity |c|_1`.
 pub fn nonnegative(vectors: &Vectors, white: Vec3, sparsity: f64) -> Pipeline {
-    density::measure(white, &unconstrained(vectors, [sparsity; 3]))
-        .then(NonNegative::new(vectors))
-        .for_full_scale(depth::full_scale_of(white))
+    density::measure(white, &unconstrained(vectors, [sparsity; 3])).then(NonNegative::new(vectors))
 }
 
 /// From density to the minimiser of `|od - c W|^2 / 2 + sum(sparsity c)` over `c` of any sign.

@@ -171,7 +171,7 @@ pub fn describe(
     reference: usize,
 ) -> Estimate {
     let missing = each!(s => s < vectors.count() && (missing[s] || tissue.is_blank()));
-    let mut profile = Profile { missing, ..Profile::new(vectors, tissue.white) };
+    let mut profile = Profile { missing, bits: tissue.bits, ..Profile::new(vectors, tissue.white) };
     let mut residual = 0.0;
     if !tissue.is_blank() {
         profile.strength = Some(strength(&tissue.densities, &vectors));

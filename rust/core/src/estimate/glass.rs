@@ -5,7 +5,6 @@
 
 use super::Mask;
 use super::probe::{self, Position, Walk};
-use crate::depth;
 use crate::pixels::{BLOCK, Block, Image, Sample};
 use crate::simd::{Precision, each, vectorized};
 
@@ -21,11 +20,6 @@ const LEAST_SHARE: f32 = 0.012;
 const LEAST_TINTED_SHARE: f32 = 0.08;
 /// So much neutral glass need not be a sharp peak; uneven lighting smears it.
 const AMPLE_SHARE: f32 = 0.04;
-/// One pixel in so many may be a hot one, beyond the depth of the data.
-const HOT_PIXEL_RARITY: usize = 200;
-/// Sections have pale spots: one pixel in so many has this share of full scale in every channel.
-const PALE_RARITY: usize = 50;
-const PALE_LEVEL: f64 = 0.4;
 
 type Color = [f32; 3];
 
@@ -38,29 +32,6 @@ pub fn find(image: Image<'_>, mask: Mask<'_>, seed: u64, full_scale: f32) -> Opt
     probes.glass().map(|(color, count)| {
         (color.map(|value| value * full_scale), count as f32 / probes.visited as f32)
     })
-}
-
-/// The full scale of an image's data, which is below 1 for fewer bits stored in 16; `None` if the
-/// image is too dark to tell.
-pub fn full_scale(image: Image<'_>, seed: u64) -> Option<f32> {
-    if !matches!(image, Image::U16(_)) || image.area() == 0 {
-        return Some(1.0);
-    }
-    let (rows, columns, _) = image.dim();
-    let (mut walk, mut block) = (Walk::new(rows, columns, seed), Block::new(Precision::Byte));
-    let mut pixels = Vec::with_capacity(WANTED_PROBES);
-    while pixels.len() < WANTED_PROBES * 7 / 8 && walk.visited < MOST_PROBES.min(image.area()) {
-        probe::gather(image, None, walk.advance(), &mut block);
-        let ranges = (0..block.len).map(|i| extremes(each!(c => block.planes[c][i])));
-        pixels.extend(ranges.filter(|&(_, lightest)| lightest > 0.0));
-    }
-    let rank = pixels.len().checked_sub(1 + pixels.len() / HOT_PIXEL_RARITY)?;
-    let (_, brightest) = *pixels.select_nth_unstable_by_key(rank, |pixel| pixel.1.to_bits()).1;
-    let scale = depth::full_scale(brightest.into());
-    // The rarer depths need pale spots as proof, or pen and dense stain would pass for them.
-    let pale = pixels.iter().filter(|&&(darkest, _)| f64::from(darkest) > PALE_LEVEL * scale);
-    let is_usual = [depth::TWELVE_BITS, 1.0].contains(&scale);
-    (is_usual || pale.count() * PALE_RARITY >= pixels.len()).then_some(scale as f32)
 }
 
 /// How many pixels have each brightness, in levels of 255.

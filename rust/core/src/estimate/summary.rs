@@ -8,6 +8,7 @@ use std::cmp::Ordering;
 
 use super::glass::{self, Glass};
 use super::{Densities, Mask, Options, Survey, classes};
+use crate::bits::Depth;
 use crate::linalg::Vec3;
 use crate::pixels::Image;
 use crate::simd::each;
@@ -99,8 +100,8 @@ pub struct Summary {
     tissue: Reservoir,
     /// For pixels of glass, the white point of their image.
     whites: Reservoir,
-    /// That of the deepest data; zero while no image has shown its depth.
-    full_scale: f32,
+    /// That of the deepest data.
+    depth: Depth,
     area: u64,
 }
 
@@ -111,7 +112,9 @@ pub struct Tissue {
     pub densities: Densities,
     /// The white point.
     pub white: Vec3,
-    /// Whether that was measured on glass.
+    /// The bits of the images, if they were 16-bit samples.
+    pub bits: Option<u8>,
+    /// Whether the white point was measured on glass.
     pub white_is_measured: bool,
     /// About how many pixels of the images are tissue.
     pub pixels: f64,
@@ -131,7 +134,7 @@ impl Summary {
     pub(super) fn new(
         tissue: Reservoir,
         glass: Option<Glass>,
-        full_scale: Option<f32>,
+        depth: Depth,
         (probed, area): (usize, usize),
         phase: f32,
     ) -> Self {
@@ -140,7 +143,7 @@ impl Summary {
             let keys = (0..MOST_WHITES.min(pixels as usize)).map(|i| (i as f32 + phase) / pixels);
             Reservoir::new(keys.map(|key| Entry { key, value }).collect(), 1.0, MOST_WHITES)
         });
-        Self { tissue, whites, full_scale: full_scale.unwrap_or(0.0), area: area as u64 }
+        Self { tissue, whites, depth, area: area as u64 }
     }
 
     /// The summary of one image; see [`Survey::of`].
@@ -177,13 +180,13 @@ impl Summary {
     /// took for glass and tissue is dropped.
     pub fn merge(&self, other: &Self) -> Self {
         let area = self.area.saturating_add(other.area);
-        match self.full_scale.total_cmp(&other.full_scale) {
+        match self.depth.rank().cmp(&other.depth.rank()) {
             Ordering::Greater => Self { area, ..self.clone() },
             Ordering::Less => Self { area, ..other.clone() },
             Ordering::Equal => Self {
                 tissue: self.tissue.merge(&other.tissue, MOST_PIXELS),
                 whites: self.whites.merge(&other.whites, MOST_WHITES),
-                full_scale: self.full_scale,
+                depth: self.depth.max(other.depth),
                 area,
             },
         }
@@ -200,10 +203,11 @@ impl Summary {
         let has_glass = self.whites.pixels(whites.len()) >= LEAST_GLASS_SHARE * area;
         let measured = glass::median(whites.iter().map(|entry| entry.value).collect())
             .filter(|_| has_glass && options.white.is_none());
-        let full_scale = if self.full_scale > 0.0 { self.full_scale } else { 1.0 };
+        let full_scale = self.depth.full_scale() as f32;
         // Colours were rounded to 16 bits, so this is exactly a level such as 240 / 255.
         let exact = |value: f32| (f64::from(value) * 65535.0).round() / 65535.0;
-        let white = options.white.unwrap_or(measured.unwrap_or([full_scale; 3]).map(exact));
+        let given = options.white.map(|white| self.depth.white(white));
+        let white = given.unwrap_or(measured.unwrap_or([full_scale; 3]).map(exact));
 
         let offset = white.map(|white| white.ln() as f32);
         let entries = &self.tissue.entries;
@@ -215,20 +219,21 @@ impl Summary {
         keep_measurable(&mut planes);
         let densities = Densities::from_planes(planes);
         let pixels = self.tissue.pixels(densities.len()).min(area);
-        Tissue { densities, white, white_is_measured: measured.is_some(), pixels, area }
+        let bits = self.depth.bits;
+        Tissue { densities, white, bits, white_is_measured: measured.is_some(), pixels, area }
     }
 
     /// Plain numbers from which [`from_parts`](Self::from_parts) makes this summary again.
-    pub fn to_parts(&self) -> (Vec<f32>, Vec<f32>, f32, u64) {
-        (self.tissue.to_numbers(), self.whites.to_numbers(), self.full_scale, self.area)
+    pub fn to_parts(&self) -> (Vec<f32>, Vec<f32>, u8, u64) {
+        (self.tissue.to_numbers(), self.whites.to_numbers(), self.depth.to_number(), self.area)
     }
 
     /// The reverse of [`to_parts`](Self::to_parts).
-    pub fn from_parts(tissue: &[f32], whites: &[f32], full_scale: f32, area: u64) -> Result<Self> {
+    pub fn from_parts(tissue: &[f32], whites: &[f32], depth: u8, area: u64) -> Result<Self> {
         let reservoirs = Reservoir::from_numbers(tissue).zip(Reservoir::from_numbers(whites));
         let (tissue, whites) = reservoirs
             .ok_or_else(|| Error::Option("this summary is damaged; summarize again".into()))?;
-        Ok(Self { tissue, whites, full_scale, area })
+        Ok(Self { tissue, whites, depth: Depth::from_number(depth), area })
     }
 }
 

@@ -8,6 +8,7 @@ use super::probe::{self, Position, Walk};
 use super::summary::{Entry, MOST_PIXELS, Reservoir};
 use super::window::Window;
 use super::{Mask, Options, Summary, glass};
+use crate::bits::{self, Depth};
 use crate::linalg::Vec3;
 use crate::pixels::{BLOCK, Block, Image, Pipeline};
 use crate::simd::{Precision, each};
@@ -67,16 +68,15 @@ impl Survey {
         }
         image.check_intensities()?;
         let (area, window) = (image.area(), Window::of(image, mask));
-        let full_scale =
-            options.white.map_or_else(|| glass::full_scale(image, index), |_| Some(1.0));
+        let depth = bits::of_image(image, mask, options.white, None);
         let (image, mask) = window.cut(image, mask);
-        let (scale, areas) = (full_scale.unwrap_or(1.0), (image.area(), area));
+        let (scale, areas) = (depth.full_scale() as f32, (image.area(), area));
         let seeks_glass = options.white.is_none() && image.area() > 0;
         let glass = seeks_glass.then(|| glass::find(image, mask, index, scale)).flatten();
         let own_white = glass.map_or([scale; 3], |(color, _)| color);
-        let white = options.white.unwrap_or(own_white.map(f64::from));
+        let white = options.white.map_or(own_white.map(f64::from), |white| depth.white(white));
         let classifier = Classifier::new(white, &options.references);
-        let summary = Summary::new(Reservoir::default(), None, None, areas, 0.0);
+        let summary = Summary::new(Reservoir::default(), None, Depth::default(), areas, 0.0);
         let mut survey = Self { white, summary, classifier, window, ink: None, has_padding: false };
         if image.area() == 0 {
             return Ok(survey);
@@ -95,7 +95,7 @@ impl Survey {
         survey.has_padding = padding_share > LEAST_PADDING_SHARE;
         let phase = scan.phase(index);
         survey.summary =
-            Summary::new(scan.into_reservoir(image.area(), phase), glass, full_scale, areas, phase);
+            Summary::new(scan.into_reservoir(image.area(), phase), glass, depth, areas, phase);
         Ok(survey)
     }
 

@@ -6,7 +6,6 @@ use ndarray::ArrayView2;
 
 use super::tiles::{Source, TILE_PIXELS, Tile};
 use crate::cumulative::Cumulative;
-use crate::pixels::{Image, Pipeline};
 use crate::{Result, parallel};
 
 /// Steps for each unit of `R + G + B`. As a multiple of 255 it counts 8-bit images exactly.
@@ -15,10 +14,10 @@ const STEPS: usize = 255 * 64;
 /// The median of `R + G + B` over its 95th percentile, where `mask` is true; `None` if those
 /// pixels are absent or black.
 pub fn normalized_median_intensity(
-    image: Image<'_>,
+    source: Source<'_, '_>,
     mask: Option<ArrayView2<'_, bool>>,
 ) -> Result<Option<f64>> {
-    let source = Source { image, pipeline: &Pipeline::identity() };
+    let image = source.image;
     let (rows, columns, _) = image.dim();
     let counts = Mutex::new(vec![0_u64; 3 * STEPS + 1]);
     parallel::map(Tile::cover((rows, columns), TILE_PIXELS, 0), image.area(), |tile| {

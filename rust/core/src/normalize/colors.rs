@@ -36,6 +36,8 @@ pub struct Colors {
     pub statistics: Statistics,
     /// That of the glass, as fractions of full scale.
     pub white: Vec3,
+    /// The bits of the 16-bit samples that were measured.
+    pub bits: Option<u8>,
     /// About how many pixels were tissue.
     pub tissue_pixels: f64,
 }
@@ -69,7 +71,7 @@ impl Colors {
             Method::Reinhard => Statistics::Reinhard(reinhard::measure(planes, white)),
             Method::Histogram => Statistics::Histogram(Box::new(histogram::measure(planes, white))),
         };
-        Self { statistics, white: tissue.white, tissue_pixels: tissue.pixels }
+        Self { statistics, white: tissue.white, bits: tissue.bits, tissue_pixels: tissue.pixels }
     }
 
     /// Measures each image by itself.

@@ -46,7 +46,7 @@ pub fn pipeline(
     if source.status() == Status::Blank || (recipe == Recipe::Default && source == target) {
         return Pipeline::identity();
     }
-    let (white, mut new_white) = (source.white, depth::stretched(target.white));
+    let (white, mut new_white) = (depth::stretched(source.white), depth::stretched(target.white));
     let (anchors, mut goal) = (Anchors::of(source), Anchors::of(target));
     if let (Some(goal), Recipe::Default) = (&mut goal, recipe) {
         new_white = goal.clear_glass(new_white, white);

@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::padding::{KeepBlack, PADDING_LEVEL};
-use super::values::check_depth;
 use super::{BLOCK, Block, Image, ImageMut, Job, Operation, Sample, Values};
 use super::{operation, run_all, strip, typed};
 use crate::affine::Affine;
@@ -22,8 +21,6 @@ pub struct Pipeline {
     operations: Vec<Operation>,
     input: Values,
     output: Values,
-    /// The share of their type's range that the input's intensities use.
-    full_scale: f32,
     /// How exact the operations are, if that is not to follow the type of the result.
     precision: Option<Precision>,
 }
@@ -37,7 +34,7 @@ impl Default for Pipeline {
 impl Pipeline {
     /// A pipeline without operations.
     pub fn new(input: Values, output: Values) -> Self {
-        Self { operations: Vec::new(), input, output, full_scale: 1.0, precision: None }
+        Self { operations: Vec::new(), input, output, precision: None }
     }
 
     /// The pass between intensities that changes nothing.
@@ -72,19 +69,12 @@ impl Pipeline {
 
     /// This pipeline followed by `next`, in one pass. Intensities are clipped in between.
     pub fn chain(mut self, next: &Self) -> Self {
-        if self.is_copy() {
-            self.full_scale = self.full_scale.min(next.full_scale);
-        } else if self.output == Values::Intensity && !next.is_copy() {
+        if !self.is_copy() && self.output == Values::Intensity && !next.is_copy() {
             self = self.then(Clamp::UNIT);
         }
         let precision = self.precision.max(next.precision);
         let both = next.operations.iter().cloned().fold(self, Self::then);
         Self { output: next.output, precision, ..both }
-    }
-
-    /// This finished pipeline, for 16-bit data that use only this share of their range.
-    pub fn for_full_scale(self, full_scale: f64) -> Self {
-        Self { full_scale: full_scale as f32, ..self }
     }
 
     /// This pipeline, as exact as `precision` whatever the type of the result.
@@ -94,7 +84,7 @@ impl Pipeline {
 
     /// This finished pipeline between intensities, but such that black padding stays black.
     pub fn keeping_padding(self) -> Self {
-        let level = PADDING_LEVEL * self.full_scale;
+        let level = PADDING_LEVEL;
         // Where black stays about as dark, a map of density leaves padding recognisable.
         let stays_dark = match self.operations[..] {
             [Operation::Log(_), .., Operation::Exp2(_)] => {
@@ -110,8 +100,7 @@ impl Pipeline {
         let mut operations = self.operations.iter().enumerate();
         match operations.find_map(|(index, operation)| Some((index, operation.flaw()?))) {
             Some((index, flaw)) => Err(Error::Option(format!("in operation {index}, {flaw}"))),
-            None if self.full_scale > 0.0 && self.full_scale <= 1.0 => Ok(self),
-            None => Err(Error::Option("full_scale must be above 0 and at most 1".into())),
+            None => Ok(self),
         }
     }
 
@@ -123,11 +112,6 @@ impl Pipeline {
     /// What the input's and the result's floats mean.
     pub fn ends(&self) -> (Values, Values) {
         (self.input, self.output)
-    }
-
-    /// The share of their type's range that the input's intensities use.
-    pub fn full_scale(&self) -> f32 {
-        self.full_scale
     }
 
     /// The precision that it insists on, if any.
@@ -193,8 +177,6 @@ impl Pipeline {
         if pixels == 0 {
             return Ok(());
         }
-        // In 16 bits, a value beyond the depth is a hot pixel or white padding.
-        let may_be_deeper = self.full_scale < 1.0 && !matches!(strip, Image::U16(_));
         let is_float = matches!(strip, Image::F32(_) | Image::F64(_));
         let mut block = Block::new(self.precision.unwrap_or(precision));
         let mut work = |read: &dyn Fn(usize, &mut Block)| {
@@ -203,9 +185,6 @@ impl Pipeline {
                 read(start, &mut block);
                 if is_float {
                     self.input.admit(&mut block, channels)?;
-                }
-                if may_be_deeper {
-                    check_depth(&block, self.full_scale)?;
                 }
                 for plane in block.planes[..3].iter_mut().skip(channels) {
                     plane.fill(0.0);

@@ -34,7 +34,7 @@ impl<'a> Powers<'a> {
         let [logs @ .., Operation::Affine(map), Operation::Exp2(_)] = operations else {
             return None;
         };
-        let is_plain = pipeline.full_scale() >= 1.0 && pipeline.precision().is_none();
+        let is_plain = pipeline.precision().is_none();
         (is_plain && logs.iter().all(Operation::is_per_channel)).then_some(Self {
             logs,
             map,

@@ -49,19 +49,6 @@ impl Values {
     }
 }
 
-/// Refuses intensities far beyond the `full_scale` of the data that a pass was made for.
-pub(super) fn check_depth(block: &Block, full_scale: f32) -> Result<()> {
-    let fits = |value: f32| value <= 1.5 * full_scale;
-    if block.planes[..3].iter().all(|plane| all(&plane[..block.len], fits)) {
-        return Ok(());
-    }
-    let top = (full_scale * 65535.0).round();
-    Err(Error::Profile(format!(
-        "the white point belongs to uint16 data in 0..{top}, and this image is far brighter; \
-         estimate from images like this one, or pass it as uint16 in that range"
-    )))
-}
-
 /// Unlike `Iterator::all` this never stops early, so it vectorises.
 #[inline(always)]
 fn all(values: &[f32], test: impl Fn(f32) -> bool) -> bool {

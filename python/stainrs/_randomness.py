@@ -7,15 +7,17 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any, SupportsIndex
 
-from .. import _options
-from .._images import per_image
-from ..errors import StainTypeError
-from ..threads import is_starting_worker
+from . import _options
+from ._images import per_image
+from .errors import StainTypeError
+from .threads import is_starting_worker
 
 #: What names one draw, such as ``(epoch, index)``.
 type Draw = SupportsIndex | str | Sequence[SupportsIndex | str]
 
 _RANK_VARIABLES = ("RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "LOCAL_RANK")
+#: The lineage at the latest fork; a bare `os.fork` leaves it as it was.
+_forked_from: tuple[int, ...] | None = None
 
 
 class Randomness:
@@ -54,11 +56,13 @@ class Randomness:
     def _start(self) -> Random:
         loaders = sys.modules.get("torch.utils.data")
         worker = loaders.get_worker_info() if loaders else None
-        if self.seed is None or (worker is None and os.getpid() != self._maker):
+        is_copy = os.getpid() != self._maker or _lineage() == _forked_from
+        if self.seed is None or (worker is None and is_copy):
             # Other pools get a copy with each task, and offer nothing to tell the copies apart.
             return Random()
-        worker_seed = None if worker is None else worker.seed
-        return Random(f"{self._root} rank {_rank() or self._rank} worker {worker_seed}")
+        # Each worker of a pool may have made its own, from the same seed.
+        name = (_lineage() or None) if worker is None else worker.seed
+        return Random(f"{self._root} rank {_rank() or self._rank} worker {name}")
 
     def __getstate__(self) -> dict[str, Any]:
         # A spawned worker is in no process group, so it is told its parent's rank.
@@ -88,3 +92,18 @@ def _rank() -> int:
         return int(distributed.get_rank())
     values = (os.environ.get(name, "") for name in _RANK_VARIABLES)
     return next((int(value) for value in values if value.isdecimal() and int(value)), 0)
+
+
+def _lineage() -> tuple[int, ...]:
+    """Return which child of which child this process is, as `multiprocessing` counts them."""
+    process = sys.modules.get("multiprocessing.process")
+    return getattr(process.current_process(), "_identity", ()) if process else ()
+
+
+def _note_fork() -> None:
+    global _forked_from
+    _forked_from = _lineage()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_note_fork)
