@@ -1,4 +1,4 @@
-"""Hidalgo-Gavira et al., pixel by pixel, and the anchored model.
+"""Hidalgo-Gavira et al., pixel by pixel.
 
 `y` is the density, ``(pixels, 3)``; `c` the concentrations, ``(pixels, stains)``; and `m` the
 vectors, ``(stains, 3)``. Numbers in comments are the paper's equations.
@@ -34,9 +34,9 @@ class Rectangle:
         mean = self.dct(sigma * self.dct(right_side), fft.idctn)
         return mean, sigma.sum(), self.eigenvalues**2 @ sigma
 
-    def noise_variance(self, y, weight=lambda f: f**6):
-        """The power of the weakest colour in some frequencies, by default the highest."""
-        weights, coefficients = weight(self.eigenvalues), self.dct(y)
+    def noise_variance(self, y):
+        """The power of the weakest colour in the highest frequencies."""
+        weights, coefficients = self.eigenvalues**6, self.dct(y)
         scatter = (weights * coefficients.T) @ coefficients / max(weights.sum(), 1e-300)
         return max(np.linalg.eigvalsh(scatter)[0], LEAST_NOISE)
 
@@ -97,41 +97,3 @@ def without_others(y, c, m, s):
 
 def relative_change(c, previous):
     return (((c - previous) ** 2).sum(axis=0) / (c**2).sum(axis=0)).max()
-
-
-def anchored(y, grid, centre, held, tol=1e-5, max_iter=500):
-    """The default model, given the centre of the vectors' prior and which of them are held."""
-    n, count, f = len(y), len(centre), grid.eigenvalues[:, None, None]
-    white = grid.noise_variance(y)
-    correlated = grid.noise_variance(y, lambda f: f / (f + 0.01) ** 3) if count < 3 else white
-    m, c = centre.copy(), y @ np.linalg.pinv(centre)
-    sigma, tr_m, history = np.zeros((n, count, count)), np.zeros(count), []
-    while len(history) < max_iter and not (history and history[-1] < tol):
-        roughness = sum(c[:, s] @ grid.laplacian(c[:, s]) for s in range(count))
-        roughness += np.einsum("iss->", f * sigma)  # 36
-        alpha = count * n / max(roughness, count * n * white / 32)  # 33
-        most_smoothing = min(2.5, 4 * 7**2 * np.linalg.eigvalsh(m @ m.T)[0])
-        beta = 1 / max(min(correlated, most_smoothing / alpha), white)
-        products = c.T @ c + sigma.sum(axis=0)  # 30
-        gamma = np.where(held, np.inf, 16 * beta * np.diag(products))
-        for s in np.flatnonzero(~held) if history else ():
-            variance = 1 / (beta * products[s, s] + gamma[s])  # 28
-            explained = c[:, s] @ y - np.delete(products[s], s) @ np.delete(m, s, axis=0)
-            mean = (variance * (beta * explained + gamma[s] * centre[s])).clip(0)  # 29
-            m[s], tr_m[s] = mean / np.linalg.norm(mean), 3 * variance / (mean @ mean)
-
-        sigma = np.linalg.inv(beta * m @ m.T + alpha * f * np.eye(count))  # 23
-        previous = c
-        c = grid.dct(np.einsum("isk,ik->is", sigma, grid.dct(beta * y @ m.T)), fft.idctn)
-        history.append(relative_change(c, previous))
-    return SimpleNamespace(
-        vectors=m,
-        concentrations=c,
-        beta=1 / white,
-        correlation_area=1 / (white * beta),
-        alpha=np.full(count, alpha),
-        gamma=gamma,
-        concentration_variance=np.einsum("iss->s", sigma) / n,
-        vector_variance=tr_m / 3,
-        history=history,
-    )

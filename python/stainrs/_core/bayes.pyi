@@ -4,9 +4,20 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
-from . import estimate
+from . import Profile, estimate
+
+HALO: int
 
 type _WithPosterior = tuple[estimate._Fitted, dict[str, Any]]
+type _Evidence = tuple[float, Sequence[float], float]
+
+def smooth(
+    profile: Profile,
+    whites: Sequence[Sequence[float]],
+    images: NDArray[Any],
+    masks: estimate._Masks,
+    out: NDArray[np.float32],
+) -> dict[str, Any]: ...
 
 @final
 class Estimator:
@@ -26,8 +37,10 @@ class Estimator:
 
 @final
 class Summary:
-    def __new__(cls, sample: estimate.Summary, spectrum: Sequence[float]) -> Summary: ...
+    def __new__(
+        cls, sample: estimate.Summary, spectrum: Sequence[float], evidence: _Evidence
+    ) -> Summary: ...
     @property
     def area(self) -> int: ...
-    def parts(self) -> tuple[estimate.Summary, list[float]]: ...
+    def parts(self) -> tuple[estimate.Summary, list[float], _Evidence]: ...
     def merge(self, other: Summary) -> Summary: ...

@@ -18,39 +18,41 @@ from .pooling import Masks, Summary
 from .sampled import PixelSample
 
 
-class SpectralSummary:
-    """The binned spectrum of any number of images, and a `PixelSample` of them."""
+class BayesSummary:
+    """A sample of any number of images, with their spectrum or what their noise is like."""
 
-    __slots__ = ("_native",)
+    __slots__ = ("native",)
 
     def __init__(self, native: _core.bayes.Summary) -> None:
-        self._native = native
+        self.native = native
 
-    def merge(self, other: SpectralSummary) -> SpectralSummary:
+    def merge(self, other: BayesSummary) -> BayesSummary:
         """Return the summary of both sets of images."""
-        return SpectralSummary(self._native.merge(_checked(other)._native))
-
-    @classmethod
-    def _from_parts(cls, sample: PixelSample, spectrum: list[float]) -> SpectralSummary:
-        return cls(_core.bayes.Summary(sample._native, spectrum))
+        return BayesSummary(self.native.merge(_checked(other).native))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        sample, spectrum = self._native.parts()
-        return self._from_parts, (PixelSample(sample), spectrum)
+        sample, *others = self.native.parts()
+        return _from_parts, (PixelSample(sample), *others)
 
     def __repr__(self) -> str:
-        return f"SpectralSummary(area={self._native.area})"
+        return f"BayesSummary(area={self.native.area})"
+
+
+def _from_parts(sample: PixelSample, *others: Any) -> BayesSummary:
+    return BayesSummary(_core.bayes.Summary(sample._native, *others))
 
 
 @dataclass(frozen=True, kw_only=True)
 class VariationalBayes(Estimator):
-    """Stain vectors, smooth concentrations and the level of noise, inferred together.
+    """Stain vectors, concentrations without the scan's noise, and the level of that noise.
 
     Parameters
     ----------
     mode
-        ``"anchored"`` ties the vectors to a sparse factorization of the image, allows for
-        correlated noise, and leaves out ink and padding.
+        ``"anchored"`` holds the vectors at the default estimate. It keeps each pixel's total of
+        stain, and smooths only how the stains share it, as far as the noise nearby calls for. Its
+        maps are not negative, and it leaves out ink and padding. It is solved in one step, without
+        `solver`, `tol` or `max_iter`.
 
         ``"known"``, ``"free"`` and ``"prior"`` are the paper's Algorithms 1, 2 and 3 with nothing
         added. They use every pixel and, unless `white` is given, the reference's white.
@@ -60,7 +62,7 @@ class VariationalBayes(Estimator):
     solver
         ``"spectral"`` solves by cosine transform, which needs a full rectangle. ``"cg"`` solves by
         conjugate gradients within the mask, and gives least squares outside it. ``"auto"`` takes
-        the second where there is a mask, ink or padding. `estimate` needs neither.
+        the second where there is a mask. `estimate` needs neither.
     tol
         The fit has converged when each map's squared change is below this share of its squared
         norm. With 0 it runs exactly `max_iter` iterations.
@@ -101,15 +103,16 @@ class VariationalBayes(Estimator):
 
     def from_summary(self, summary: Summary) -> StainProfile:
         """Return the profile of the images that `summarize` saw."""
-        return self._results(*self._native.fit(_checked(summary)._native))[0]
+        return self._results(*self._native.fit(_checked(summary).native))[0]
 
-    def _summarize(self, images: Images, masks: Masks, index: int) -> SpectralSummary:
-        return SpectralSummary(self._native.summarize(images.pixels, masks, index))
+    def _summarize(self, images: Images, masks: Masks, index: int) -> BayesSummary:
+        return BayesSummary(self._native.summarize(images.pixels, masks, index))
 
     def _separate(
         self, images: Images, masks: Masks
     ) -> tuple[NDArray[np.float32], StainProfile, Posterior]:
-        if self.solver == "spectral" and masks is not None and not masks.all():
+        is_spectral = self.mode != "anchored" and self.solver == "spectral"
+        if is_spectral and masks is not None and not masks.all():
             raise OptionError("the spectral solver cannot follow a mask; use solver='auto' or 'cg'")
         try:
             maps = np.empty((*images.pixels.shape[:-1], self._references[0].n_stains), np.float32)
@@ -145,8 +148,8 @@ class VariationalBayes(Estimator):
         return _core.bayes.Estimator(self.mode, options, self.solver, self.tol, self.max_iter)
 
 
-def _checked(summary: object) -> SpectralSummary:
-    if not isinstance(summary, SpectralSummary):
+def _checked(summary: object) -> BayesSummary:
+    if not isinstance(summary, BayesSummary):
         raise StainTypeError(
             f"expected what VariationalBayes.summarize returns, not {type(summary).__name__}"
         )

@@ -1,19 +1,26 @@
 //! `stainrs._core.bayes`.
 
-use ndarray::Ix4;
+use ndarray::{ArrayViewMut3, Ix4};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use stainrs_core::bayes::{self, Algorithm, Fit, Solver, Spectrum, Stopping};
+use stainrs_core::bayes::{self, Algorithm, Evidence, Fit, Smoother, Solver, Spectrum, Stopping};
 use stainrs_core::estimate::Estimate;
+use stainrs_core::linalg::Vec3;
+use stainrs_core::pixels::Image;
 
 use crate::arrays::{self, Array};
 use crate::call::{ImageError, OptionError, detached, raise};
 use crate::estimate::{self, Fitted, fitted};
+use crate::profile::Profile;
 
 /// A profile as `estimate` returns it, and the fields of its posterior.
 type WithPosterior<'py> = (Fitted<'py>, Bound<'py, PyDict>);
 
 fn with_posterior(py: Python<'_>, (estimate, fit): (Estimate, Fit)) -> PyResult<WithPosterior<'_>> {
+    Ok((fitted(py, estimate)?, posterior(py, fit)?))
+}
+
+fn posterior(py: Python<'_>, fit: Fit) -> PyResult<Bound<'_, PyDict>> {
     let (stains, posterior) = (..fit.vectors.count(), PyDict::new(py));
     posterior.set_item("beta", fit.beta)?;
     posterior.set_item("correlation_area", fit.correlation_area)?;
@@ -23,7 +30,41 @@ fn with_posterior(py: Python<'_>, (estimate, fit): (Estimate, Fit)) -> PyResult<
     posterior.set_item("vector_variance", &fit.vector_variance[stains])?;
     posterior.set_item("history", fit.history)?;
     posterior.set_item("converged", fit.converged)?;
-    Ok((fitted(py, estimate)?, posterior))
+    Ok(posterior)
+}
+
+/// The concentrations of each of `images`, from an array of `(images, rows, columns, stains)`.
+fn maps<'a>(
+    out: &'a Array<'_>,
+    images: &[Image<'_>],
+    stains: usize,
+) -> PyResult<Vec<ArrayViewMut3<'a, f32>>> {
+    let fits = |(count, rows, columns, planes)| {
+        (count, planes) == (images.len(), stains)
+            && images.iter().all(|image| (image.dim().0, image.dim().1) == (rows, columns))
+    };
+    let out = arrays::view_mut::<f32, Ix4>(out)
+        .filter(|out| out.is_standard_layout() && fits(out.dim()))
+        .ok_or_else(|| ImageError::new_err("the output needs a float for each pixel and stain"))?;
+    Ok(out.into_outer_iter_mut().collect())
+}
+
+/// Writes the default model's concentrations for known stains to `out`, and returns the posterior.
+/// Each image has its own of the `whites`, which suits its bit depth.
+#[pyfunction]
+fn smooth<'py>(
+    profile: &Profile,
+    whites: Vec<Vec3>,
+    images: &Array<'py>,
+    masks: Option<&Array<'py>>,
+    out: &Array<'py>,
+) -> PyResult<Bound<'py, PyDict>> {
+    let (py, images) = (images.py(), arrays::images(images)?);
+    let masks = arrays::masks(masks, &images)?;
+    let outs = maps(out, &images, profile.0.vectors.count())?;
+    let batch: Vec<_> = images.into_iter().zip(masks).collect();
+    let smoother = Smoother::new(&profile.0);
+    posterior(py, smoother.fit(&detached(py, || smoother.run(&batch, whites, outs))?))
 }
 
 /// The settings of a fit.
@@ -81,19 +122,13 @@ impl Estimator {
     ) -> PyResult<WithPosterior<'py>> {
         let (py, images) = (images.py(), arrays::images(images)?);
         let masks = arrays::masks(masks, &images)?;
-        let fits = |(count, rows, columns, stains)| {
-            (count, stains) == (images.len(), self.0.options.references[0].count())
-                && images.iter().all(|image| (image.dim().0, image.dim().1) == (rows, columns))
-        };
-        let out = arrays::view_mut::<f32, Ix4>(out)
-            .filter(|out| out.is_standard_layout() && fits(out.dim()))
-            .ok_or_else(|| {
-                ImageError::new_err("the output needs a float for each pixel and stain")
-            })?;
-        let outs = out.into_outer_iter_mut().collect();
+        let outs = maps(out, &images, self.0.options.references[0].count())?;
         with_posterior(py, detached(py, || self.0.separate(&images, &masks, outs))?)
     }
 }
+
+/// The fields of an [`Evidence`].
+type Sums = (f64, [f64; 2], f64);
 
 /// All that a fit needs of any number of images.
 #[pyclass(frozen, module = "stainrs._core.bayes")]
@@ -102,9 +137,11 @@ struct Summary(bayes::Summary);
 #[pymethods]
 impl Summary {
     #[new]
-    fn new(sample: &estimate::Summary, spectrum: Vec<f64>) -> PyResult<Self> {
+    fn new(sample: &estimate::Summary, spectrum: Vec<f64>, evidence: Sums) -> PyResult<Self> {
         let spectrum = Spectrum::from_numbers(&spectrum).map_err(raise)?;
-        Ok(Self(bayes::Summary { sample: sample.0.clone(), spectrum }))
+        let (pixels, squares, unshared) = evidence;
+        let evidence = Evidence { pixels, squares, unshared };
+        Ok(Self(bayes::Summary { sample: sample.0.clone(), spectrum, evidence }))
     }
 
     #[getter]
@@ -112,8 +149,10 @@ impl Summary {
         self.0.sample.area()
     }
 
-    fn parts(&self) -> (estimate::Summary, Vec<f64>) {
-        (estimate::Summary(self.0.sample.clone()), self.0.spectrum.to_numbers())
+    fn parts(&self) -> (estimate::Summary, Vec<f64>, Sums) {
+        let Evidence { pixels, squares, unshared } = self.0.evidence;
+        let sample = estimate::Summary(self.0.sample.clone());
+        (sample, self.0.spectrum.to_numbers(), (pixels, squares, unshared))
     }
 
     fn merge(&self, py: Python<'_>, other: &Self) -> PyResult<Self> {
@@ -124,5 +163,8 @@ impl Summary {
 #[pymodule(submodule, name = "bayes")]
 pub mod module {
     #[pymodule_export]
-    use super::{Estimator, Summary};
+    use super::{Estimator, Summary, smooth};
+
+    #[pymodule_export]
+    const HALO: usize = super::bayes::HALO;
 }

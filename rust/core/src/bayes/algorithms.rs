@@ -86,7 +86,7 @@ impl Algorithm {
             // Step 4.
             if self != Self::Known {
                 for stain in stains.clone() {
-                    state.update_vector(stain, reference.rows()[stain], |mean| mean);
+                    state.update_vector(stain, reference.rows()[stain]);
                 }
             }
             history.push(state.relative_change(changes));

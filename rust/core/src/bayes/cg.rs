@@ -2,9 +2,8 @@
 
 use ndarray::ArrayViewMut3;
 
-use super::joint::JointSystem;
 use super::region::{Plane, RUN, Region, dot};
-use super::updates::{Concentrations, HighPass, MapProducts, PrecisionMatrix, Unexplained};
+use super::updates::{Concentrations, MapProducts, PrecisionMatrix, Unexplained};
 use crate::linalg::{self, IDENTITY};
 use crate::simd::vectorized;
 use crate::{Result, Vectors};
@@ -18,17 +17,15 @@ struct Solver<'r, 'a> {
     /// Before a solve, its right-hand side.
     residual: Plane,
     direction: Plane,
-    /// The Laplacian of what was last [`measure`]d; empty if the prior is on the gradient.
+    /// The Laplacian of what was last [`measure`]d.
     filtered: Plane,
     /// Whether every solve so far reached the tolerance.
     has_converged: bool,
 }
 
 impl<'r, 'a> Solver<'r, 'a> {
-    fn new(region: &'r Region<'a>, high_pass: HighPass) -> Result<Self> {
-        let (residual, direction) = (region.plane()?, region.plane()?);
-        let filtered =
-            if high_pass == HighPass::Laplacian { region.plane()? } else { Plane::zeros(0)? };
+    fn new(region: &'r Region<'a>) -> Result<Self> {
+        let (residual, direction, filtered) = (region.plane()?, region.plane()?, region.plane()?);
         Ok(Self { region, residual, direction, filtered, has_converged: true })
     }
 
@@ -98,7 +95,7 @@ impl Path {
     }
 }
 
-/// Returns `p' matrix p`. The paper's prior applies the Laplacian twice, so it keeps the first
+/// Returns `p' matrix p`. The prior applies the Laplacian twice, so it keeps the first
 /// result in `filtered`.
 fn measure(
     region: &Region<'_>,
@@ -106,23 +103,13 @@ fn measure(
     p: &[f32],
     filtered: &mut [f32],
 ) -> Result<f64> {
-    let of_run = |start: usize, filtered: &mut [f32]| {
+    region.sweep([filtered], |start, [filtered]| {
         vectorized!(simd => {
             region.laplacian(p, start, filtered);
             let p = &p[start..][..filtered.len()];
-            let roughness = match matrix.high_pass {
-                HighPass::Laplacian => dot(simd, filtered, filtered),
-                HighPass::Gradient => dot(simd, filtered, p),
-            };
-            matrix.diagonal * dot(simd, p, p) + matrix.smoothing * roughness
+            matrix.diagonal * dot(simd, p, p) + matrix.smoothing * dot(simd, filtered, filtered)
         })
-    };
-    match matrix.high_pass {
-        HighPass::Laplacian => region.sweep([filtered], |start, [run]| of_run(start, run)),
-        HighPass::Gradient => {
-            region.sweep([], |start, []| of_run(start, &mut [0.0; RUN][..region.run_len(start)]))
-        }
-    }
+    })
 }
 
 /// Takes `step matrix p` from `residual` once `p` is [`measure`]d, and returns its squared norm.
@@ -135,11 +122,10 @@ fn subtract(
     residual: &mut [f32],
 ) -> Result<f64> {
     let (diagonal, smoothing) = (step * matrix.diagonal as f32, step * matrix.smoothing as f32);
-    let source = if matrix.high_pass == HighPass::Laplacian { filtered } else { p };
     region.sweep([residual], |start, [residual]| {
         vectorized!(simd => {
             let rough = &mut [0.0; RUN][..residual.len()];
-            region.laplacian(source, start, rough);
+            region.laplacian(filtered, start, rough);
             for ((r, p), rough) in residual.iter_mut().zip(&p[start..]).zip(&*rough) {
                 *r -= diagonal * p + smoothing * rough;
             }
@@ -159,28 +145,6 @@ fn add(region: &Region<'_>, factor: f64, from: &[f32], to: &mut [f32]) -> Result
     Ok(())
 }
 
-/// Solves `system`, writes the concentrations, and tells if it converged.
-///
-/// It starts from zero: the noise in least squares leaves a larger residual than that.
-pub fn solve_jointly(
-    region: &Region<'_>,
-    system: &JointSystem,
-    vectors: &Vectors,
-    outs: &mut [ArrayViewMut3<'_, f32>],
-) -> Result<bool> {
-    let mut solver = Solver::new(region, HighPass::Gradient)?;
-    let mut planes = Vec::new();
-    for component in &system.components {
-        let mut plane = region.plane()?;
-        region.project(component.direction, &mut solver.residual)?;
-        solver.solve(&component.precision, &mut plane)?;
-        planes.push((plane, component.stains));
-    }
-    let has_converged = solver.finish();
-    region.write(&planes, vectors, outs)?;
-    Ok(has_converged)
-}
-
 /// Concentrations pixel by pixel. Each solve starts from the last.
 pub struct Maps<'r, 'a> {
     solver: Solver<'r, 'a>,
@@ -196,7 +160,7 @@ impl<'r, 'a> Maps<'r, 'a> {
         {
             region.project(direction, map)?;
         }
-        Ok(Self { solver: Solver::new(region, HighPass::Laplacian)?, stains })
+        Ok(Self { solver: Solver::new(region)?, stains })
     }
 
     /// The sum of all squared densities.
@@ -210,7 +174,7 @@ impl<'r, 'a> Maps<'r, 'a> {
     /// Writes the concentrations, and tells whether every solve converged.
     pub fn write(self, vectors: &Vectors, outs: &mut [ArrayViewMut3<'_, f32>]) -> Result<bool> {
         let (region, has_converged) = (self.solver.region, self.solver.finish());
-        region.write(&self.stains.into_iter().zip(IDENTITY).collect::<Vec<_>>(), vectors, outs)?;
+        region.write(&self.stains, vectors, outs)?;
         Ok(has_converged)
     }
 }
@@ -234,8 +198,7 @@ impl Concentrations for Maps<'_, '_> {
                 moments.with_density[stain][c] = region.dot(map, plane)?;
             }
         }
-        let prior =
-            PrecisionMatrix { diagonal: 0.0, smoothing: 1.0, high_pass: HighPass::Laplacian };
+        let prior = PrecisionMatrix { diagonal: 0.0, smoothing: 1.0 };
         for (stain, map) in self.stains.iter().enumerate() {
             moments.roughness[stain] = measure(region, &prior, map, plane)?;
             for other in 0..=stain {

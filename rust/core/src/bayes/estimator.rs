@@ -1,18 +1,18 @@
 //! From images to a profile and its posterior.
 
+use std::iter::repeat;
+
 use ndarray::{Array2, ArrayViewMut3, s};
 
-use super::anchor::Anchor;
-use super::model::{self, Model};
 use super::region::Masked;
-use super::{Algorithm, Fit, Solver, Spectrum, Stopping};
+use super::{Algorithm, Evidence, Fit, Smoother, Solver, Spectrum, Stopping, model};
 use crate::estimate::{self, Estimate, Mask, Method, Options, Survey, Tissue};
 use crate::linalg::Vec3;
 use crate::pixels::Image;
 use crate::{Result, parallel};
 
-/// The factorization that the default model is anchored to.
-const ANCHOR_METHOD: Method = Method::Vahadane { sparsity: 0.08 };
+/// How the default model finds its vectors.
+const VECTORS_BY: Method = Method::Macenko { percentile: 99.0 };
 /// Summaries hold density against full scale, since the white point is only known at the end.
 const FULL_SCALE: Vec3 = [1.0; 3];
 /// An image larger than a square of this side is summarized in such squares, one at a time.
@@ -22,7 +22,7 @@ const MOST_PIXELS: usize = LARGEST_SIDE * LARGEST_SIDE;
 /// The settings of a fit.
 #[derive(Clone, Debug)]
 pub struct Estimator {
-    /// A published algorithm, which takes the first reference; or `None` for the anchored model.
+    /// A published algorithm, which takes the first reference; or `None` for the default model.
     pub algorithm: Option<Algorithm>,
     /// The references and the white point.
     pub options: Options,
@@ -37,15 +37,18 @@ pub struct Estimator {
 pub struct Summary {
     /// A sample of their tissue and glass.
     pub sample: estimate::Summary,
-    /// The spectrum of their density against full scale.
+    /// For the paper's algorithms, the spectrum of their density against full scale.
     pub spectrum: Spectrum,
+    /// For the default model, what their noise is like.
+    pub evidence: Evidence,
 }
 
 impl Summary {
     /// The summary of both sets of images together.
     pub fn merge(&self, other: &Self) -> Self {
         let spectrum = self.spectrum.clone().merge(&other.spectrum);
-        Self { sample: self.sample.merge(&other.sample), spectrum }
+        let evidence = self.evidence.merge(other.evidence);
+        Self { sample: self.sample.merge(&other.sample), spectrum, evidence }
     }
 }
 
@@ -85,16 +88,28 @@ impl Estimator {
         indices: &[u64],
     ) -> Result<Summary> {
         let (sample, usable) = self.survey(images, masks, indices)?;
-        let white = sample.tissue(&self.options).white;
-        let spectrum = model::summarize(&masked(images, masks, &usable), white)?;
-        Ok(Summary { sample, spectrum: spectrum.with_white(white, FULL_SCALE) })
+        let (tissue, batch) = (sample.tissue(&self.options), masked(images, masks, &usable));
+        let mut summary = Summary { sample, ..Summary::default() };
+        if self.algorithm.is_some() {
+            let spectrum = model::summarize(&batch, tissue.white)?;
+            summary.spectrum = spectrum.with_white(tissue.white, FULL_SCALE);
+        } else {
+            let estimate = estimate::fit(&tissue, &self.options, VECTORS_BY)?;
+            summary.evidence =
+                Smoother::new(&estimate.profile).run(&batch, repeat(tissue.white), Vec::new())?;
+        }
+        Ok(summary)
     }
 
     /// Fits the images behind `summary`.
     pub fn fit(&self, summary: &Summary) -> Result<(Estimate, Fit)> {
         let tissue = summary.sample.tissue(&self.options);
+        let Some(algorithm) = self.algorithm else {
+            return self.by_default(&tissue, |_| Ok(summary.evidence));
+        };
         let spectrum = summary.spectrum.clone().with_white(FULL_SCALE, tissue.white);
-        self.fit_by(&tissue, |model| model.fit(&spectrum, self.stopping))
+        let fit = algorithm.fit(&self.options.references[0], &spectrum, self.stopping)?;
+        Ok(described(&tissue, fit))
     }
 
     /// Fits `images`, all of one size, and writes each one's concentrations to a contiguous array.
@@ -107,31 +122,27 @@ impl Estimator {
         let indices: Vec<u64> = (0..images.len() as u64).collect();
         let (sample, usable) = self.survey(images, masks, &indices)?;
         let (tissue, batch) = (sample.tissue(&self.options), masked(images, masks, &usable));
-        self.fit_by(&tissue, |model| {
-            model.separate(&batch, tissue.white, self.solver, self.stopping, outs)
-        })
+        let Some(algorithm) = self.algorithm else {
+            return self
+                .by_default(&tissue, |smoother| smoother.run(&batch, repeat(tissue.white), outs));
+        };
+        let (reference, white) = (&self.options.references[0], tissue.white);
+        let fit = algorithm.separate(reference, &batch, white, self.solver, self.stopping, outs)?;
+        Ok(described(&tissue, fit))
     }
 
-    /// Builds the model for `tissue`, lets `solve` fit it, and describes the result.
-    fn fit_by(
+    /// The default model for `tissue`, with the evidence that `gather` finds.
+    fn by_default(
         &self,
         tissue: &Tissue,
-        solve: impl FnOnce(Model) -> Result<Fit>,
+        gather: impl FnOnce(&Smoother) -> Result<Evidence>,
     ) -> Result<(Estimate, Fit)> {
-        let (model, missing, reference) = if let Some(algorithm) = self.algorithm {
-            (Model::Published(algorithm, self.options.references[0]), [false; 3], 0)
-        } else {
-            let Estimate { profile, held, reference, .. } =
-                estimate::fit(tissue, &self.options, ANCHOR_METHOD)?;
-            let named_by = &self.options.references[reference];
-            let anchor = Anchor::new(profile.vectors, held, named_by, &tissue.densities);
-            (Model::Anchored(anchor), profile.missing, reference)
-        };
-        let fit = solve(model)?;
-        Ok((estimate::describe(tissue, fit.vectors, missing, reference), fit))
+        let estimate = estimate::fit(tissue, &self.options, VECTORS_BY)?;
+        let smoother = Smoother::new(&estimate.profile);
+        Ok((estimate, smoother.fit(&gather(&smoother)?)))
     }
 
-    /// Samples the images. For those in which the anchored model finds ink or padding, it also
+    /// Samples the images. For those in which the default model finds ink or padding, it also
     /// returns their masks without that.
     fn survey(
         &self,
@@ -160,6 +171,11 @@ impl Estimator {
         }
         Ok((total.unwrap_or_default(), usable))
     }
+}
+
+/// A published algorithm's `fit`, with the profile of its vectors.
+fn described(tissue: &Tissue, fit: Fit) -> (Estimate, Fit) {
+    (estimate::describe(tissue, fit.vectors, [false; 3], 0), fit)
 }
 
 /// The image and its mask, cut up if they have more than [`MOST_PIXELS`].

@@ -7,30 +7,29 @@ use ndarray::ArrayViewMut3;
 
 use super::spectrum::{EIGENVALUES, ENTRY, NODES, PerNode, Positions, Spectrum};
 use super::transform::Coefficients;
-use super::updates::{Concentrations, HighPass, MapProducts, PrecisionMatrix, Unexplained};
+use super::updates::{Concentrations, MapProducts, PrecisionMatrix, Unexplained};
 use crate::simd::{Simd, SimdBase, SimdFloat, each, vectorized};
 use crate::{Result, Vectors};
 
 /// The weight of each channel of the density at each node.
-pub type Weights = [PerNode; 3];
+type Weights = [PerNode; 3];
 
 /// Each stain's weights, and the spectrum that they act on.
 pub struct Filter<'a> {
     spectrum: &'a Spectrum,
-    high_pass: HighPass,
     weights: Vec<Weights>,
 }
 
 impl<'a> Filter<'a> {
     /// The filter that gives least-squares concentrations.
-    pub fn least_squares(spectrum: &'a Spectrum, vectors: &Vectors, high_pass: HighPass) -> Self {
+    pub fn least_squares(spectrum: &'a Spectrum, vectors: &Vectors) -> Self {
         let inverse = vectors.pseudo_inverse();
         let weights = (0..vectors.count()).map(|stain| each!(c => [inverse[c][stain]; NODES]));
-        Self { spectrum, high_pass, weights: weights.collect() }
+        Self { spectrum, weights: weights.collect() }
     }
 
     /// Replaces one stain's weights, and returns the squared norm of the change in its map.
-    pub fn replace(&mut self, stain: usize, weights: &Weights) -> f64 {
+    fn replace(&mut self, stain: usize, weights: &Weights) -> f64 {
         let old = &self.weights[stain];
         let change = vectorized!(simd => squared_distance(simd, self.spectrum, old, weights));
         self.weights[stain] = *weights;
@@ -118,11 +117,7 @@ fn add_moments<S: Simd>(simd: S, filter: &Filter<'_>, stain: usize, moments: &mu
             *product += dot::<S>(sums, each!(c => load(simd, &other[c], node)));
         }
         let laplacian = load(simd, eigenvalues, node);
-        let eigenvalue = match filter.high_pass {
-            HighPass::Laplacian => laplacian * laplacian,
-            HighPass::Gradient => laplacian,
-        };
-        roughness += eigenvalue * dot::<S>(sums, own);
+        roughness += laplacian * laplacian * dot::<S>(sums, own);
     }
     moments.with_density[stain] = each!(c => totals[c].reduce_sum());
     moments.products[stain] = each!(other => products[other].reduce_sum());

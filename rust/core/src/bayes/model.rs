@@ -1,27 +1,17 @@
-//! Fits a model, and takes its concentrations back to pixels with either solver.
+//! Fits one of the paper's algorithms, and takes its concentrations back to pixels with either solver.
 
 use ndarray::ArrayViewMut3;
 
 use super::algorithms::Observed;
-use super::anchor::Anchor;
 use super::filter::Filter;
 use super::region::Masked;
 use super::region::Region;
 use super::transform::{Coefficients, PASS_WORK, TASK_PIXELS};
-use super::updates::{HighPass, State};
+use super::updates::State;
 use super::{Algorithm, Spectrum, cg, rectangles, updates};
 use crate::affine::Affine;
 use crate::linalg::Vec3;
 use crate::{Result, Vectors, density, parallel};
-
-/// What to fit.
-#[derive(Clone, Copy, Debug)]
-pub enum Model {
-    /// One of the paper's algorithms, with its reference.
-    Published(Algorithm, Vectors),
-    /// The default.
-    Anchored(Anchor),
-}
 
 /// How to solve equation 23.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,21 +91,22 @@ pub fn summarize(batch: &[Masked<'_>], white: Vec3) -> Result<Spectrum> {
     Spectrum::of_images(&density::measure(white, &Affine::IDENTITY), pieces.collect())
 }
 
-impl Model {
-    /// Fits the model to the images behind `spectrum`.
-    pub fn fit(&self, spectrum: &Spectrum, stopping: Stopping) -> Result<Fit> {
-        match self {
-            Self::Published(algorithm, reference) => {
-                Ok(algorithm.on_spectrum(reference, spectrum, stopping)?.0)
-            }
-            Self::Anchored(anchor) => Ok(anchor.run(spectrum, stopping)?.0),
-        }
+impl Algorithm {
+    /// Fits the images behind `spectrum`.
+    pub(super) fn fit(
+        self,
+        reference: &Vectors,
+        spectrum: &Spectrum,
+        stopping: Stopping,
+    ) -> Result<Fit> {
+        Ok(self.on_spectrum(reference, spectrum, stopping)?.0)
     }
 
-    /// Fits the model to a batch of images of one size, and writes each one's concentrations to
+    /// Fits a batch of images of one size, and writes each one's concentrations to
     /// its contiguous array in `outs`. Conjugate gradients give least squares outside a mask.
-    pub fn separate(
-        &self,
+    pub(super) fn separate(
+        self,
+        reference: &Vectors,
         batch: &[Masked<'_>],
         white: Vec3,
         solver: Solver,
@@ -124,7 +115,7 @@ impl Model {
     ) -> Result<Fit> {
         let pixels: usize = batch.iter().map(|(image, _)| image.area()).sum();
         if pixels == 0 {
-            return self.fit(&Spectrum::default(), stopping);
+            return self.fit(reference, &Spectrum::default(), stopping);
         }
         let batch: Vec<Masked<'_>> = batch
             .iter()
@@ -137,61 +128,24 @@ impl Model {
             Solver::Spectral => false,
             Solver::ConjugateGradients => true,
         };
-        if let Self::Published(algorithm, reference) = self
-            && batch.iter().any(needs_cg)
-        {
-            return algorithm.on_region(reference, &batch, white, stopping, &mut outs);
+        if batch.iter().any(needs_cg) {
+            return self.on_region(reference, &batch, white, stopping, &mut outs);
         }
 
         // Large images take turns, each on all threads.
         let work = if batch[0].0.area() < 4 * TASK_PIXELS { 3 * PASS_WORK * pixels } else { 0 };
         let density = density::measure(white, &Affine::IDENTITY);
-        let transformed = parallel::map(&batch, work, |masked| {
-            (!needs_cg(masked)).then(|| Coefficients::new(&density, masked.0)).transpose()
+        let transformed =
+            parallel::map(&batch, work, |&(image, _)| Coefficients::new(&density, image))?;
+        let spectrum = summarize_with(&batch, &transformed, white)?;
+        let (fit, filter) = self.on_spectrum(reference, &spectrum, stopping)?;
+        let table = filter.table();
+        parallel::map(transformed.into_iter().zip(outs), work, |(coefficients, out)| {
+            table.apply(coefficients, out)
         })?;
-        let spectrum = &summarize_with(&batch, &transformed, white)?;
-        let jobs = batch.iter().zip(transformed).zip(outs);
-        match self {
-            Self::Published(algorithm, reference) => {
-                let (fit, filter) = algorithm.on_spectrum(reference, spectrum, stopping)?;
-                let table = filter.table();
-                parallel::map(jobs, work, |((_, transformed), out)| {
-                    table.apply(transformed.expect("no image needs conjugate gradients"), out)
-                })?;
-                Ok(fit)
-            }
-            Self::Anchored(anchor) => {
-                let (fit, system) = anchor.run(spectrum, stopping)?;
-                let solved = parallel::map(jobs, work, |((&masked, transformed), out)| {
-                    let Some(coefficients) = transformed else {
-                        let region = Region::new(&[masked], white)?;
-                        return cg::solve_jointly(&region, &system, &fit.vectors, &mut [out]);
-                    };
-                    system.apply(coefficients, out).map(|()| true)
-                })?;
-                Ok(Fit { converged: fit.converged && !solved.contains(&false), ..fit })
-            }
-        }
+        Ok(fit)
     }
-}
 
-/// [`summarize`], which does not transform again what is already `transformed`.
-fn summarize_with(
-    batch: &[Masked<'_>],
-    transformed: &[Option<Coefficients>],
-    white: Vec3,
-) -> Result<Spectrum> {
-    let (mut whole, mut others) = (Vec::new(), Vec::new());
-    for (&masked, coefficients) in batch.iter().zip(transformed) {
-        match (masked.1, coefficients) {
-            (None, Some(coefficients)) => whole.push(coefficients),
-            _ => others.push(masked),
-        }
-    }
-    Ok(Spectrum::of_coefficients(&whole)?.merge(&summarize(&others, white)?))
-}
-
-impl Algorithm {
     /// Runs the algorithm with the spectral solver.
     fn on_spectrum<'a>(
         self,
@@ -199,7 +153,7 @@ impl Algorithm {
         spectrum: &'a Spectrum,
         stopping: Stopping,
     ) -> Result<(Fit, Filter<'a>)> {
-        let mut filter = Filter::least_squares(spectrum, reference, HighPass::Laplacian);
+        let mut filter = Filter::least_squares(spectrum, reference);
         let fit = self.run(reference, &Observed::new(spectrum), &mut filter, stopping)?;
         Ok((fit, filter))
     }
@@ -222,4 +176,20 @@ impl Algorithm {
         fit.converged &= maps.write(&fit.vectors, outs)?;
         Ok(fit)
     }
+}
+
+/// [`summarize`], which does not transform whole images again.
+fn summarize_with(
+    batch: &[Masked<'_>],
+    transformed: &[Coefficients],
+    white: Vec3,
+) -> Result<Spectrum> {
+    let (mut whole, mut others) = (Vec::new(), Vec::new());
+    for (&masked, coefficients) in batch.iter().zip(transformed) {
+        match masked.1 {
+            None => whole.push(coefficients),
+            Some(_) => others.push(masked),
+        }
+    }
+    Ok(Spectrum::of_coefficients(&whole)?.merge(&summarize(&others, white)?))
 }

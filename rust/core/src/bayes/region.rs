@@ -102,7 +102,7 @@ impl<'a> Region<'a> {
     }
 
     /// The length of the run that a [`sweep`](Self::sweep) begins at `start`.
-    pub fn run_len(&self, start: usize) -> usize {
+    fn run_len(&self, start: usize) -> usize {
         RUN.min(self.stencil_sizes.len() - self.margin() - start)
     }
 
@@ -187,11 +187,11 @@ impl<'a> Region<'a> {
         Ok(())
     }
 
-    /// Writes concentrations: within the masks the sum of the `planes`, each times what one unit
-    /// of it adds to the stains, and outside the least squares of `vectors`.
+    /// Writes concentrations: the `planes` within the masks, and outside the least squares of
+    /// `vectors`.
     pub fn write(
         &self,
-        planes: &[(Plane, Vec3)],
+        planes: &[Plane],
         vectors: &Vectors,
         outs: &mut [ArrayViewMut3<'_, f32>],
     ) -> Result<()> {
@@ -203,17 +203,10 @@ impl<'a> Region<'a> {
             parallel::map(out.outer_iter_mut().enumerate(), image.area(), |(row, out)| {
                 let span = first + row * self.stride..first + row * self.stride + columns;
                 let out = out.into_slice().expect("the output is contiguous");
-                let mut sums = vec![0.0; columns];
-                for stain in 0..stains {
-                    sums.fill(0.0);
-                    for (plane, shares) in planes {
-                        for (sum, value) in sums.iter_mut().zip(&plane[span.clone()]) {
-                            *sum += shares[stain] as f32 * value;
-                        }
-                    }
-                    let inside = sums.iter().zip(&self.stencil_sizes[span.clone()]);
-                    for (pixel, (&sum, &size)) in out.chunks_exact_mut(stains).zip(inside) {
-                        pixel[stain] = if size == 0 { pixel[stain] } else { sum };
+                for (stain, plane) in planes.iter().enumerate() {
+                    let inside = plane[span.clone()].iter().zip(&self.stencil_sizes[span.clone()]);
+                    for (pixel, (&value, &size)) in out.chunks_exact_mut(stains).zip(inside) {
+                        pixel[stain] = if size == 0 { pixel[stain] } else { value };
                     }
                 }
                 Ok(())

@@ -1,7 +1,8 @@
 //! The paper's updates, one function for each equation.
 //!
 //! They see the concentrations only through [`MapProducts`], so both solvers share them. `F` is the
-//! prior's high-pass filter, and `MN` the number of pixels.
+//! prior's filter (equation 7: a pixel less the mean of its four neighbours), and `MN` the
+//! number of pixels.
 
 use super::spectrum::{EIGENVALUES, PerNode, Spectrum};
 use crate::linalg::{self, Mat3, Vec3};
@@ -13,26 +14,6 @@ pub const LEAST_NOISE: f64 = 1.0 / (255.0 * 255.0 * 12.0);
 /// A unit vector's three components cannot vary more than this.
 const MOST_VECTOR_VARIANCE: f64 = 1.0 / 3.0;
 
-/// The filter `F` of the smoothness prior, equation 7.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum HighPass {
-    /// The paper's: a pixel less the mean of its four neighbours.
-    Laplacian,
-    /// Half the difference of each two neighbours, so that `F'F` is that Laplacian.
-    Gradient,
-}
-
-impl HighPass {
-    /// The eigenvalue of `F'F` where the Laplacian's is `laplacian`.
-    #[inline(always)]
-    pub fn eigenvalue(self, laplacian: f64) -> f64 {
-        match self {
-            Self::Laplacian => laplacian * laplacian,
-            Self::Gradient => laplacian,
-        }
-    }
-}
-
 /// The matrix `diagonal I + smoothing F'F`: the precision of equation 23, over `beta`.
 #[derive(Clone, Copy, Debug)]
 pub struct PrecisionMatrix {
@@ -40,22 +21,20 @@ pub struct PrecisionMatrix {
     pub diagonal: f64,
     /// `alpha_s / beta`.
     pub smoothing: f64,
-    /// `F`.
-    pub high_pass: HighPass,
 }
 
 impl PrecisionMatrix {
     /// The eigenvalue of the inverse where the Laplacian's is `laplacian`.
     #[inline(always)]
     pub fn gain(&self, laplacian: f64) -> f64 {
-        1.0 / (self.diagonal + self.smoothing * self.high_pass.eigenvalue(laplacian))
+        1.0 / (self.diagonal + self.smoothing * (laplacian * laplacian))
     }
 
     /// The traces of the inverse and of `F'F` times it, given the `counts` of eigenvalues.
     pub fn traces(&self, counts: &PerNode) -> (f64, f64) {
         let eigenvalues = &EIGENVALUES;
         let gains: PerNode = std::array::from_fn(|i| counts[i] * self.gain(eigenvalues[i]));
-        let roughness = eigenvalues.map(|laplacian| self.high_pass.eigenvalue(laplacian));
+        let roughness = eigenvalues.map(|laplacian| laplacian * laplacian);
         let gains = ndarray::aview1(&gains);
         (gains.sum(), gains.dot(&ndarray::aview1(&roughness)))
     }
@@ -129,7 +108,6 @@ impl State {
         let precision = PrecisionMatrix {
             diagonal: self.expected_squared_vector(stain),
             smoothing: self.alpha[stain] / self.beta,
-            high_pass: HighPass::Laplacian,
         };
         let (trace, roughness) = precision.traces(eigenvalue_counts);
         self.covariance.products[stain][stain] = trace / self.beta;
@@ -141,9 +119,9 @@ impl State {
         concentrations.solve(stain, &precision, &z)
     }
 
-    /// Equations 27 to 29, and the scaling to unit length that follows them. `admit` may change
-    /// the mean. A vector stays as it is if it would vanish or fall onto another.
-    pub fn update_vector(&mut self, stain: usize, reference: Vec3, admit: fn(Vec3) -> Vec3) {
+    /// Equations 27 to 29, and the scaling to unit length that follows them. A vector stays as it
+    /// is if it would vanish or fall onto another.
+    pub fn update_vector(&mut self, stain: usize, reference: Vec3) {
         let precision = self.beta * self.expected_product(stain, stain) + self.gamma[stain];
         let mut rows = self.vectors.rows().to_vec();
         let mut explained = self.mean.with_density[stain];
@@ -153,7 +131,7 @@ impl State {
         }
         let prior = linalg::scale(reference, self.gamma[stain]);
         let sum = linalg::add(linalg::scale(explained, self.beta), prior);
-        let mean = admit(linalg::scale(sum, 1.0 / precision));
+        let mean = linalg::scale(sum, 1.0 / precision);
         rows[stain] = mean;
         if let Ok(vectors) = Vectors::new(&rows) {
             let variance = 1.0 / (precision * linalg::dot(mean, mean));
@@ -163,7 +141,7 @@ impl State {
     }
 
     /// Equation 30: the sum of `<c_s c_k>` over all pixels.
-    pub fn expected_product(&self, stain: usize, other: usize) -> f64 {
+    fn expected_product(&self, stain: usize, other: usize) -> f64 {
         self.mean.products[stain][other] + self.covariance.products[stain][other]
     }
 
@@ -203,7 +181,7 @@ impl State {
     }
 
     /// Equation 36: `tr(F'F <c_s c_s'>)`.
-    pub fn expected_roughness(&self, stain: usize) -> f64 {
+    fn expected_roughness(&self, stain: usize) -> f64 {
         self.mean.roughness[stain].abs() + self.covariance.roughness[stain]
     }
 
@@ -221,13 +199,10 @@ impl State {
     }
 }
 
-/// The noise variance in the frequencies that `weight` picks: the power of the weakest colour.
-pub fn noise_variance(spectrum: &Spectrum, weight: impl Fn(f64) -> f64) -> f64 {
-    let [_, _, (power, _)] = linalg::eigenpairs(spectrum.mean_scatter(weight));
-    power.max(LEAST_NOISE)
-}
-
-/// The noise variance in the highest frequencies, where stains leave least.
+/// The noise variance in the highest frequencies, where stains leave least: the power of the weakest
+/// colour there.
 pub fn white_noise_variance(spectrum: &Spectrum) -> f64 {
-    noise_variance(spectrum, |laplacian| laplacian.powi(6))
+    let [_, _, (power, _)] =
+        linalg::eigenpairs(spectrum.mean_scatter(|laplacian| laplacian.powi(6)));
+    power.max(LEAST_NOISE)
 }

@@ -9,7 +9,7 @@ from PIL import Image
 
 import stainrs as sr
 
-SCRIPT = Path(__file__).parents[1] / "benches" / "separation.py"
+SCRIPT = Path(__file__).parents[2] / "benches" / "separation.py"
 STAINS = sr.StainProfile([[0.58, 0.75, 0.32], [0.22, 0.86, 0.46]])
 
 

@@ -93,22 +93,6 @@ def test_the_papers_algorithms(vector_level, solver, profile, rows, columns, see
     assert_same_fit(result, expected, rtol=3e-3 if solver == "spectral" else 3e-2)
 
 
-@pytest.mark.parametrize("solver", ["spectral", "cg"])
-@FEW
-@given(profiles(), sides, sides, seeds)
-def test_the_anchored_model(vector_level, solver, profile, rows, columns, seed):
-    # A few odd pixels may all be taken for ink, which the reference does not mask.
-    assume(rows * columns > 8)
-    image = stained((rows, columns), profile, seed)
-    options = {"reference": profile, "white": profile.white, "solver": solver, "tol": 0}
-    # The vectors first move in the second iteration.
-    anchor = run(image, max_iter=1, **options)
-    y, held = pixels(image, profile.white), np.isinf(anchor.posterior.gamma)
-    grid = reference.Rectangle(image.shape)
-    expected = reference.anchored(y, grid, anchor.profile.vectors, held, 0, 5)
-    assert_same_fit(run(image, max_iter=5, **options), expected, rtol=1e-2)
-
-
 @pytest.mark.parametrize("shape", [(521, 263), (3, 70001), (70001, 2)])
 def test_prime_sizes_of_several_tasks(shape):
     he = sr.preset("he")
@@ -136,14 +120,14 @@ def test_masked_maps_equal_a_sparse_direct_solve(vector_level, profile, rows, co
     mask = ragged_mask(shape, seed) if share is None else rng.random(shape) < share
     mask[0, 0] = True
     image = stained(shape, profile, seed)
-    result = run(image, mask, reference=profile, white=profile.white)
+    result = run(image, mask, mode="known", reference=profile, tol=0, max_iter=1)
 
-    m, posterior, y = result.profile.vectors, result.posterior, rgb_to_od(image, profile.white)
-    beta = posterior.beta / posterior.correlation_area
-    precision = sparse.kron(sparse.identity(mask.sum()), beta * m @ m.T)
-    precision += sparse.kron(reference.laplacian_matrix(mask), np.diag(posterior.alpha))
-    expected = least_squares(y, m)
-    expected[mask] = spsolve(precision.tocsc(), (beta * y[mask] @ m.T).ravel()).reshape(-1, len(m))
+    m, posterior, y = profile.vectors, result.posterior, rgb_to_od(image, profile.white)
+    f, expected = reference.laplacian_matrix(mask), least_squares(y, m)
+    for s, alpha in enumerate(posterior.alpha):
+        precision = sparse.identity(mask.sum()) + alpha / posterior.beta * f.T @ f
+        z = reference.without_others(y[mask], expected[mask], m, s) @ m[s]
+        expected[mask, s] = spsolve(precision.tocsc(), z)
     assert_same_maps(result.concentrations, expected)
 
 
