@@ -18,7 +18,8 @@ class Posterior:
     """The parameters, variances and convergence of a `VariationalBayes` fit.
 
     Densities are in natural-log units. The paper's are in log10, so its `beta` and `alpha` are
-    these times ``ln(10) ** 2``.
+    these times ``ln(10) ** 2``. The default model measures its parameters around each pixel, and
+    reports those of all its pixels together.
 
     Attributes
     ----------
@@ -28,10 +29,11 @@ class Posterior:
         How many pixels count as one observation, because their noise is shared. The concentrations
         are solved with ``beta / correlation_area``. It is 1 in the paper's modes.
     alpha
-        ``(n_stains,)``: the precision of each map's smoothness prior.
+        ``(n_stains,)``: the precision of each map's smoothness prior. In the paper's modes it is
+        on the map's Laplacian, and in the default on its distance from what the neighbours predict.
     gamma
         ``(n_stains,)``: the precision of each vector's prior. It is 0 for a vector without a prior,
-        and infinite for one that is known or held at the reference.
+        and infinite for one that is held, as the default model's are.
     concentration_variance
         ``(n_stains,)``: the variance of one pixel of each map, averaged over the pixels.
     vector_variance
@@ -39,6 +41,7 @@ class Posterior:
         It does not cover the vectors' place within their plane, which the data hardly fix.
     history
         ``(iterations,)``: the largest of the stains' relative squared changes in each iteration.
+        The default model is solved in one, and has ``[0]``.
     converged
         Whether that fell below the tolerance, and every conjugate-gradient solve reached its own.
 
@@ -60,11 +63,6 @@ class Posterior:
     history: NDArray[np.float64]
     converged: bool
 
-    @classmethod
-    def _from_core(cls, fields: dict[str, Any]) -> Posterior:
-        arrays: dict[str, Any] = {key: np.array(x) for key, x in fields.items() if type(x) is list}
-        return cls(**(fields | arrays))
-
     @property
     def iterations(self) -> int:
         """The number of iterations that were run."""
@@ -81,3 +79,9 @@ class Posterior:
             f"Posterior(beta={self.beta:.4g}, alpha=[{alpha}], iterations={self.iterations}, "
             f"converged={self.converged})"
         )
+
+
+def posterior_of(fields: dict[str, Any]) -> Posterior:
+    """Return the posterior that the core describes."""
+    arrays: dict[str, Any] = {key: np.array(x) for key, x in fields.items() if type(x) is list}
+    return Posterior(**(fields | arrays))

@@ -22,6 +22,23 @@ def test_known_stains_give_the_true_concentrations(name):
         assert (result.concentrations.min() >= 0) == nonnegative
 
 
+@pytest.mark.parametrize("method", ["macenko", "bayes", sr.Vahadane(white=1)])
+@pytest.mark.parametrize("smooth", [None, False, True])
+def test_a_method_gives_what_its_profile_does(tile, method, smooth):
+    result = sr.separate(tile, method, smooth=smooth)
+    is_smooth = method == "bayes" if smooth is None else smooth
+    known = sr.separate(tile, sr.estimate(tile, method), smooth=is_smooth)
+    for same in known, sr.separate(tile, method=method, smooth=smooth):
+        np.testing.assert_array_equal(result.concentrations, same.concentrations)
+    assert (result.posterior is not None) == is_smooth
+
+
+def test_a_notebook_shows_each_stain(tile):
+    html = sr.separate(np.stack([tile, tile]))._repr_html_()
+    assert html.count("<img") == 2
+    assert "<figcaption>eosin</figcaption>" in html
+
+
 def test_render_is_equation_38_in_the_inputs_form(tile):
     result = sr.separate(tile, HE)
     eosin = result.render("Eosin")
@@ -49,6 +66,9 @@ def test_stains_and_residual_add_up_to_the_density(tile):
     [
         (lambda tile: sr.separate(tile, HE.vectors), "StainProfile"),
         (lambda tile: sr.separate(tile, HE, method="bayes"), "either"),
+        (lambda tile: sr.separate(tile, "macenko", method="bayes"), "either"),
+        (lambda tile: sr.separate(tile, "hdab"), "preset"),
+        (lambda tile: sr.separate(tile, smooth="no"), "smooth"),
         (lambda tile: sr.separate(tile, method="pca"), "vahadane"),
         (lambda tile: sr.separate(tile, HE).stain("dab"), "eosin"),
         (lambda tile: sr.separate(tile, HE).stain(0, units="od"), "log10"),

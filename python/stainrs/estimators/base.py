@@ -3,20 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any, ClassVar, Literal
 
 from .. import _core, _options
-from .._images import Images
 from ..errors import OptionError, StainTypeError
 from ..presets import preset
 from ..profile import StainProfile
-from .pooling import Masks, Pooling
-
-if TYPE_CHECKING:
-    from ..posterior import Posterior
+from .pooling import Pooling
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,12 +47,6 @@ class Estimator(Pooling[StainProfile]):
             _options.choice("white, unless it is a colour,", self.white, ["auto"])
         else:
             self._set("white", _options.white_point(self.white))
-
-    def _separate(
-        self, images: Images, masks: Masks
-    ) -> tuple[NDArray[np.float32], StainProfile, Posterior | None]:
-        profile = self.from_summary(self._summarize(images, masks, 0))
-        return images.unmix(profile._native, masks=masks), profile, None
 
     def _profile(
         self, native: _core.Profile, reference: int, diagnostics: Mapping[str, float]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .. import _core, _options
 from .._images import Images
 from ..errors import OptionError, StainMemoryError, StainTypeError
-from ..posterior import ConvergenceWarning, Posterior
+from ..posterior import ConvergenceWarning, Posterior, posterior_of
 from ..profile import StainProfile
 from .base import Estimator
 from .pooling import Masks, Summary
@@ -80,7 +80,7 @@ class VariationalBayes(Estimator):
     --------
     >>> import stainrs as sr
     >>> image, _ = sr.datasets.synthetic_tissue(profile=sr.preset("hdab"))
-    >>> result = sr.separate(image, method=sr.VariationalBayes(mode="known", reference="hdab"))
+    >>> result = sr.separate(image, sr.VariationalBayes(mode="known", reference="hdab"))
     >>> result.profile.names, result.posterior.converged
     (('hematoxylin', 'dab'), True)
     """
@@ -108,23 +108,21 @@ class VariationalBayes(Estimator):
     def _summarize(self, images: Images, masks: Masks, index: int) -> BayesSummary:
         return BayesSummary(self._native.summarize(images.pixels, masks, index))
 
-    def _separate(
+    def infer(
         self, images: Images, masks: Masks
     ) -> tuple[NDArray[np.float32], StainProfile, Posterior]:
+        """Return the concentrations, the profile and the posterior; `separate` calls this."""
         is_spectral = self.mode != "anchored" and self.solver == "spectral"
         if is_spectral and masks is not None and not masks.all():
             raise OptionError("the spectral solver cannot follow a mask; use solver='auto' or 'cg'")
-        try:
-            maps = np.empty((*images.pixels.shape[:-1], self._references[0].n_stains), np.float32)
-        except MemoryError as error:
-            raise StainMemoryError(f"{error}; work on smaller tiles or batches") from None
+        maps = _empty_maps(images, self._references[0].n_stains)
         fit = self._native.separate(images.pixels, masks, maps if images.is_batch else maps[None])
         return maps, *self._results(*fit)
 
     def _results(
         self, fitted: tuple[_core.Profile, int, dict[str, float]], fields: dict[str, Any]
     ) -> tuple[StainProfile, Posterior]:
-        (native, reference, diagnostics), posterior = fitted, Posterior._from_core(fields)
+        (native, reference, diagnostics), posterior = fitted, posterior_of(fields)
         if not posterior.converged and self.tol > 0:
             warnings.warn(
                 f"the Bayesian fit has not converged after {posterior.iterations} iterations: its "
@@ -146,6 +144,23 @@ class VariationalBayes(Estimator):
             reference = self._references[0]._native
             options = _core.estimate.Options([reference], reference.white)
         return _core.bayes.Estimator(self.mode, options, self.solver, self.tol, self.max_iter)
+
+
+def smoothed(
+    images: Images, profile: StainProfile, masks: Masks
+) -> tuple[NDArray[np.float32], Posterior]:
+    """Return the default model's concentrations and posterior, for known stains."""
+    native, maps = profile._native, _empty_maps(images, profile.n_stains)
+    whites = [native.at_bits(bits).white for bits in images.depths(profile, masks, strict=True)]
+    out = maps if images.is_batch else maps[None]
+    return maps, posterior_of(_core.bayes.smooth(native, whites, images.pixels, masks, out))
+
+
+def _empty_maps(images: Images, n_stains: int) -> NDArray[np.float32]:
+    try:
+        return np.empty((*images.pixels.shape[:-1], n_stains), np.float32)
+    except MemoryError as error:
+        raise StainMemoryError(f"{error}; work on smaller tiles or batches") from None
 
 
 def _checked(summary: object) -> BayesSummary:

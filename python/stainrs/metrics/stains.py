@@ -9,7 +9,7 @@ from .. import _core
 from .._images import ImageLike, Images
 from ..errors import ProfileError, StainTypeError
 from ..profile import StainProfile
-from ..separation import Separation
+from ..separation import Separation, comparison
 from .images import Scores, scores
 
 
@@ -95,7 +95,7 @@ def reconstruction_error(
     images = Images(image, channel_axis, bits)
     masks = images.masks(mask)
     if isinstance(model, Separation):
-        values, (density, explained) = model.concentrations, model._comparison(images)
+        values, (density, explained) = model.concentrations, comparison(model, images)
         density = density.at_bits(_depth(images, model.profile, masks))
     elif isinstance(model, StainProfile):
         values, projection = images.pixels, np.linalg.pinv(model.vectors) @ model.vectors
