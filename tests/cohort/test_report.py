@@ -1,10 +1,14 @@
+import base64
 import csv
+import io
 import pickle
+import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import stainrs as sr
 from commands import files, put, run, small_tile, workspace  # noqa: F401
@@ -159,6 +163,16 @@ def test_only_an_untouched_report_is_replaced(name):
     with pytest.raises(batch.RunError, match=name):
         cohort.report("in", out="report.html")
     assert Path(name).read_text("utf-8").endswith("checked by me\n")
+
+
+@pytest.mark.parametrize("image", [small_tile(0), GLASS], ids=["tissue", "glass"])
+def test_pictures_look_alike_at_any_depth(image):
+    for bits in (8, 12, 16):
+        put(f"deep/{bits}.png", image if bits == 8 else image.astype(np.uint16) << bits - 8)
+    run("report deep --out report.html")
+    pictures = re.findall(r'base64,([^"]+)', Path("report.html").read_text("utf-8"))
+    means = [np.mean(Image.open(io.BytesIO(base64.b64decode(each)))) for each in pictures]
+    assert means == pytest.approx([image.mean()] * 3, abs=1)
 
 
 def test_a_report_inside_its_cohort_hides_nothing_from_later_runs():

@@ -71,7 +71,7 @@ def _shades(
         is_tissue = tissue_mask(
             pixels, white=profile.white, reference=estimator.reference, channel_axis=-1
         )
-        densities = rgb_to_od(pixels, white=profile.white, channel_axis=-1)
+        densities = rgb_to_od(pixels, white=profile.white, bits=profile.bits, channel_axis=-1)
         samples.append(densities.reshape(-1, 3).compress(is_tissue.ravel(), axis=0))
     densities = np.concatenate(samples)
     if len(densities) < _FEWEST_TISSUE_PIXELS:
@@ -83,7 +83,7 @@ def _shades(
 
 def _colours(image: NDArray[Any], profile: StainProfile) -> NDArray[np.uint8]:
     pixels = _thinned(image, _OVERVIEW_SIDE**2)
-    densities = rgb_to_od(pixels, white=profile.white, channel_axis=-1)
+    densities = rgb_to_od(pixels, white=profile.white, bits=profile.bits, channel_axis=-1)
     # Not a number spreads to every patch that touches black or transparent padding.
     red, green, blue, *alpha = np.moveaxis(pixels, -1, 0) == 0
     densities[np.any([red & green & blue, *alpha], axis=0)] = np.nan

@@ -34,12 +34,14 @@ def draw(
     workers: Workers,
 ) -> Thumbnails:
     """Draw as many inputs as keep the page small: the flagged first, then an even sample."""
-    readable = [index for index, each in enumerate(findings) if each.profile is not None]
-    flagged = set(_spread([index for index in readable if findings[index].flags], _MOST_FLAGGED))
-    others = _spread([i for i in readable if i not in flagged], _MOST_SHOWN - len(flagged))
-    shown = [inputs[index] for index in sorted([*flagged, *others])]
-    tasks = [Task(item, partial(_draw_one, item, normalizer)) for item in shown]
-    return {shown[index].name: jpegs for index, jpegs in workers.map("Drawing", tasks)}
+    bits = {index: each.profile.bits for index, each in enumerate(findings) if each.profile}
+    flagged = set(_spread([index for index in bits if findings[index].flags], _MOST_FLAGGED))
+    others = _spread([index for index in bits if index not in flagged], _MOST_SHOWN - len(flagged))
+    tasks = [
+        Task(inputs[index], partial(_draw_one, inputs[index], bits[index], normalizer))
+        for index in sorted([*flagged, *others])
+    ]
+    return {tasks[index].input.name: jpegs for index, jpegs in workers.map("Drawing", tasks)}
 
 
 def _spread(indices: list[int], most: int) -> list[int]:
@@ -48,18 +50,17 @@ def _spread(indices: list[int], most: int) -> list[int]:
 
 
 def _draw_one(
-    item: Input, normalizer: BaseNormalizer[Any] | None, effort: Effort
+    item: Input, bits: int | None, normalizer: BaseNormalizer[Any] | None, effort: Effort
 ) -> tuple[bytes, ...]:
     with open_slide(item.path) as slide:
         views = [overview(slide, 2 * _SIDE)]
     if normalizer is not None:
         source = normalizer.estimate(pixels_of(item, normalizer, effort), channel_axis=-1)
         views.append(normalizer.transform(views[0], source=source, channel_axis=-1))
-    return tuple(map(_as_jpeg, views))
+    return tuple(_as_jpeg(view, bits) for view in views)
 
 
-def _as_jpeg(pixels: NDArray[Any]) -> bytes:
-    extra_bits = max(int(pixels.max()).bit_length() - 8, 0)  # uint16 may hold 12-bit data
-    image = Image.fromarray((pixels >> extra_bits).astype(np.uint8))
+def _as_jpeg(pixels: NDArray[Any], bits: int | None) -> bytes:
+    image = Image.fromarray(np.minimum(pixels >> (bits or 8) - 8, 255).astype(np.uint8))
     image.thumbnail((_SIDE, _SIDE))
     return bytes(encode_jpeg(np.asarray(image), _QUALITY))
