@@ -45,3 +45,39 @@ def write_svs(path, image):
         label = np.frombuffer(b"PATIENT " * 96, np.uint8).reshape(16, 16, 3)
         writer.write(label, subfiletype=1, description=f"{header}label 16x16", **options)
     return path
+
+
+def write_scn(path, image, *, left=700, top=1100, shape=(2400, 1800)):
+    """A Leica file at 20x and 0.5 microns, whose scanned region lies within a larger slide."""
+    height, width = image.shape[:2]
+    description = (
+        '<?xml version="1.0"?><scn xmlns="http://www.leica-microsystems.com/scn/2010/10/01">'
+        f'<collection name="PATIENT" sizeX="{shape[1] * 500}" sizeY="{shape[0] * 500}">'
+        f'<image name="PATIENT"><pixels sizeX="{width}" sizeY="{height}">'
+        f'<dimension sizeX="{width}" sizeY="{height}" r="0" ifd="0"/></pixels>'
+        f'<view sizeX="{width * 500}" sizeY="{height * 500}" offsetX="{left * 500}" '
+        f'offsetY="{top * 500}"/><scanSettings><objectiveSettings><objective>20</objective>'
+        "</objectiveSettings><illuminationSettings><illuminationSource>brightfield"
+        "</illuminationSource></illuminationSettings></scanSettings></image></collection></scn>"
+    )
+    return write_slide(path, image, shrink=0, description=description, **scale(0.5))
+
+
+def scale(mpp):
+    """tifffile's options for a pixel size."""
+    return {"resolution": (1e4 / mpp, 1e4 / mpp), "resolutionunit": "centimeter"}
+
+
+def drop_tile(path, index):
+    """Leave a tile of the first page out, as scanners do with empty glass."""
+    with tifffile.TiffFile(path, mode="r+") as file:
+        for name in ("TileOffsets", "TileByteCounts"):
+            tag = file.pages.first.tags[name]
+            tag.overwrite([0 if i == index else value for i, value in enumerate(tag.value)])
+    return path
+
+
+def overwrite(path, position, data):
+    with path.open("r+b") as file:
+        file.seek(position)
+        file.write(data)

@@ -1,4 +1,4 @@
-"""Decode an image file to upright RGB or RGBA."""
+"""Decode an image file to RGB or RGBA."""
 
 import io
 from pathlib import Path
@@ -10,14 +10,17 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from .._storage import PathLike
-from .errors import reading
-from .picture import Encoding, Picture
+from ..depth import bit_depth
+from .colors import on_white
+from .errors import check_regular, reading
+from .jpeg import decode_jpeg
+from .picture import Encoding, Picture, Region
 
 MAX_PIXELS = 170_000_000
 """The most pixels of an image that is read whole. Tiled slides have no such limit."""
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_JPEG_END = b"\xff\xd9"
+_UNDOING_ORIENTATION = {6: 8, 8: 6}  # the others undo themselves
 _PNG_BIT_DEPTH_OFFSET = 24
 _ENCODING_OF_FORMAT: dict[str | None, Encoding] = {
     "JPEG": "jpeg",
@@ -35,7 +38,9 @@ _TOO_LARGE = (
 def read_image(path: PathLike) -> NDArray[Any]:
     """Read a PNG, JPEG, TIFF, BMP or WebP file.
 
-    Palette and CMYK images become RGB, EXIF rotation is applied, and 16 bits stay 16 bits.
+    Palette, CMYK and YCbCr images become RGB, and 16 bits stay 16 bits. A photograph is turned
+    upright by its EXIF data; a TIFF stays as stored, as in QuPath and OpenSlide. The colour profile
+    of an RGB image is not applied: `stainrs.slides.read_target` does that.
 
     Parameters
     ----------
@@ -67,10 +72,12 @@ def read_image(path: PathLike) -> NDArray[Any]:
 
 def read_picture(path: PathLike) -> Picture:
     """Read an image along with its encoding and pixel size."""
-    with reading(path), Path(path).open("rb") as file:
-        if file.peek(4)[:4] in _TIFF_SIGNATURES:
-            return _read_tiff(path)
-        return _read_common_format(file)
+    with reading(path):
+        check_regular(path)
+        with Path(path).open("rb") as file:
+            if file.peek(4)[:4] in _TIFF_SIGNATURES:
+                return _read_tiff(path, file)
+            return _read_common_format(file)
 
 
 def _read_common_format(file: BinaryIO) -> Picture:
@@ -87,42 +94,44 @@ def _read_common_format(file: BinaryIO) -> Picture:
         raise ValueError("it is an animation; save each frame as a file of its own")
     file.seek(0)
     data = file.read()
-    if encoding == "jpeg" and image.mode == "RGB" and data.endswith(_JPEG_END):
-        # A third faster than Pillow, but it would fill the rest of a cut-off file with grey.
-        pixels = imagecodecs.jpeg8_decode(data)
+    _check_colour(image)
+    if encoding == "jpeg":
+        pixels = decode_jpeg(data)
+        if image.mode == "CMYK":
+            pixels = _to_rgb(image)
     elif encoding == "png" and data[_PNG_BIT_DEPTH_OFFSET] == 16:
-        _check_colour(image)
         pixels = imagecodecs.png_decode(data)  # Pillow would drop the low byte
     else:
+        Image.open(io.BytesIO(data)).verify()  # loading does not look at a PNG's checksums
         pixels = _to_rgb(image)
     if encoding == "webp" and b"VP8L" in data:
         encoding = "lossless-webp"
-    return Picture(_upright(pixels, image.getexif().get(ExifTags.Base.Orientation)), encoding)
+    pixels = _upright(pixels, image.getexif().get(ExifTags.Base.Orientation))
+    profile = None if image.mode == "CMYK" else image.info.get("icc_profile")
+    return Picture(pixels, encoding, icc_profile=profile)
 
 
-def _read_tiff(path: PathLike) -> Picture:
-    from . import tiff  # tifffile is slow to import
+def _read_tiff(path: PathLike, stream: BinaryIO) -> Picture:
+    from . import tiff, tiff_pixels, tiff_scan  # tifffile is slow to import
 
     with tiff.open_tiff(path) as file:
         series = tiff.main_series(file)
         if tiff.area(series) > MAX_PIXELS:
             raise ValueError(_TOO_LARGE)
-        tiff.check_sample_type(series)
-        page = series.keyframe
-        if tiff.is_rgb(series):
-            tiff.check_complete(file, series)
-            pixels = series.asarray(maxworkers=1)
-            if series.axes[0] in "SC":
-                pixels = np.moveaxis(pixels, 0, -1)
-            pixels = pixels.reshape(page.imagelength, page.imagewidth, -1)
-            pixels = pixels[..., : tiff.channel_count(page)]
-            pixels = _upright(pixels, page.tags.valueof("Orientation"))
+        page, scan = series.keyframe, tiff_scan.scan_of(file, series)
+        if tiff_pixels.is_decodable(series):
+            stored = tiff_pixels.TiffPixels(file, series, series)
+            pixels = np.ascontiguousarray(stored.read(stream, Region(0, 0, *stored.shape)))
+            if pixels.shape[-1] == 4 and not stored.has_alpha:  # tiles were left out
+                pixels = on_white(pixels, 2 ** (bit_depth(pixels, channel_axis=-1) or 8) - 1)
         else:
-            with Image.open(path, formats=("TIFF",)) as image:
+            tiff_pixels.check_samples(file, series)
+            with Image.open(stream, formats=("TIFF",)) as image:
                 image.seek(page.index)
-                pixels = _to_rgb(image)  # Pillow turns TIFFs upright itself
-        encoding: Encoding = "ome-tiff" if file.is_ome else "tiff"
-        return Picture(pixels, encoding, tiff.pixel_size(file, series))
+                undo = _UNDOING_ORIENTATION.get(scan.orientation, scan.orientation)
+                pixels = _upright(_to_rgb(image), undo)  # Pillow has turned it
+        profile = None if page.photometric.name == "SEPARATED" else page.iccprofile
+        return Picture(pixels, "ome-tiff" if file.is_ome else "tiff", scan, profile)
 
 
 def _check_colour(image: Image.Image) -> None:
@@ -143,7 +152,7 @@ def _to_rgb(image: Image.Image) -> NDArray[np.uint8]:
 
 
 def _upright(pixels: NDArray[Any], orientation: object) -> NDArray[Any]:
-    """Undo an EXIF or TIFF orientation, 1 to 8."""
+    """Turn pixels as an EXIF orientation from 1 to 8 asks."""
     if orientation in (5, 6, 7, 8):
         pixels = pixels.swapaxes(0, 1)
     if orientation in (3, 4, 7, 8):

@@ -1,4 +1,4 @@
-"""Encode an image. Only the pixels and their size are written: no text, EXIF or colour profile."""
+"""Encode an image's pixels and their `Scan`: no text, EXIF or colour profile."""
 
 import io
 from pathlib import Path
@@ -46,7 +46,7 @@ def write_image(path: PathLike, image: NDArray[Any], *, quality: int = DEFAULT_Q
         partial.write_bytes(data)
 
 
-def encode(picture: Picture, quality: int = DEFAULT_QUALITY) -> bytes | bytearray:
+def encode(picture: Picture, quality: int = DEFAULT_QUALITY) -> bytes:
     """Return the bytes of the picture's file."""
     pixels = picture.pixels
     match picture.encoding:
@@ -55,9 +55,8 @@ def encode(picture: Picture, quality: int = DEFAULT_QUALITY) -> bytes | bytearra
         case "png":
             # On tissue this is as small as the default search for matches, and five times faster.
             png = imagecodecs.PNG
-            return imagecodecs.png_encode(
-                pixels, 1, strategy=png.STRATEGY.RLE, filter=png.FILTER.PAETH
-            )
+            options: dict[str, Any] = {"strategy": png.STRATEGY.RLE, "filter": png.FILTER.PAETH}
+            return bytes(imagecodecs.png_encode(pixels, 1, **options))
         case "webp":
             return _encode_with_pillow(pixels, "WEBP", quality=quality)
         case "lossless-webp":
@@ -68,9 +67,9 @@ def encode(picture: Picture, quality: int = DEFAULT_QUALITY) -> bytes | bytearra
             return _encode_tiff(picture)
 
 
-def encode_jpeg(pixels: NDArray[np.uint8], quality: int) -> bytes | bytearray:
+def encode_jpeg(pixels: NDArray[np.uint8], quality: int) -> bytes:
     """Encode with colour at full resolution: subsampling would blur stains into each other."""
-    return imagecodecs.jpeg8_encode(pixels, quality, subsampling="444")
+    return bytes(imagecodecs.jpeg8_encode(pixels, quality, subsampling="444"))
 
 
 def _encode_with_pillow(pixels: NDArray[np.uint8], name: str, **options: Any) -> bytes:
@@ -82,14 +81,16 @@ def _encode_with_pillow(pixels: NDArray[np.uint8], name: str, **options: Any) ->
 def _encode_tiff(picture: Picture) -> bytes:
     import tifffile  # slow to import
 
-    from . import tiff
+    from .tiff_tags import ome_description, scan_tags
 
-    ome = picture.encoding == "ome-tiff"
+    height, width, channels = picture.pixels.shape
+    description = None
+    if picture.encoding == "ome-tiff":
+        description = ome_description(picture.scan, (height, width), picture.pixels.dtype, channels)
     buffer = io.BytesIO()
     tifffile.imwrite(
         buffer,
         picture.pixels,
-        ome=ome,
         photometric="rgb",
         planarconfig="contig",
         compression="zlib",
@@ -97,7 +98,7 @@ def _encode_tiff(picture: Picture) -> bytes:
         predictor=True,
         maxworkers=1,
         software="stainrs",
-        metadata=tiff.ome_metadata(picture.pixel_size) if ome else None,
-        **tiff.resolution_tags(picture.pixel_size),
+        description=description,
+        **scan_tags(picture.scan),
     )
     return buffer.getvalue()

@@ -4,6 +4,8 @@ from copy import copy
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..errors import ImageError, StainTypeError
 from .methods import Method, as_method
 
@@ -74,7 +76,9 @@ def normalize_array(array: Any, normalizer: BaseNormalizer[Any], *, source: Any 
     if source is None:
         source = estimate_array(array, normalizer)
     recolor = partial(_transform, copy(normalizer), source)  # it may be refitted before we run
-    return array.map_blocks(recolor, dtype=array.dtype, meta=array._meta)
+    return array.map_blocks(
+        recolor, dtype=array.dtype, meta=np.empty((0,) * array.ndim, array.dtype)
+    )
 
 
 def _with_whole_pixels(array: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import OptionError
-from ..files.picture import PixelSize
+from ..files.picture import PixelSize, Region, Scan
 from ..files.write import DEFAULT_QUALITY
 from ..profile import StainProfile
 from ..separation import Separation, separate
@@ -36,42 +37,39 @@ class Storage:
             raise OptionError(f"{slide.path} has 16 bits, which JPEG cannot hold; use lossless")
         as_jpeg = self.compression == "jpeg" if self.compression else slide.lossy and fits_jpeg
         quality = self.quality if as_jpeg else None
-        return Layout(
-            slide.shape, slide.tile_size, slide.dtype, slide.pixel_size, quality, self.ome
-        )
+        return Layout(slide.shape, slide.tile_size, slide.dtype, slide.scan, quality, self.ome)
 
 
 def write_recolored(
-    slide: Slide,
-    path: Path,
-    recolor: Callable[[NDArray[Any]], NDArray[Any]],
-    storage: Storage,
-    effort: Effort,
+    slide: Slide, path: Path, recolor: Callable[..., NDArray[Any]], storage: Storage, effort: Effort
 ) -> None:
-    """Write the slide with `recolor` applied to each tile."""
-    layout = storage.layout(slide)
-    write_pyramid(path, layout, lambda *place: recolor(slide.read_tile(*place)), effort)
+    """Write the slide with ``recolor(tile, bits=...)`` applied to all that was scanned."""
+    bits = slide.bits
+
+    def recolored(region: Region) -> NDArray[Any]:
+        return slide.on_white(recolor(slide.read(*region, alpha=True), bits=bits))
+
+    write_pyramid(path, storage.layout(slide), recolored, effort)
 
 
 def write_concentrations(
     slide: Slide, path: Path, profile: StainProfile, nonnegative: bool, effort: Effort
 ) -> None:
     """Write the slide's concentrations as OME-TIFF, one float32 channel for each stain."""
+    unmix = partial(separate, nonnegative=nonnegative, bits=slide.bits, channel_axis=-1)
 
-    def concentrations(row: int, column: int) -> NDArray[np.float32]:
-        tile = slide.read_tile(row, column)
-        return separate(tile, profile, nonnegative=nonnegative, channel_axis=-1).concentrations
+    def concentrations(region: Region) -> NDArray[np.float32]:
+        return unmix(slide.read(*region), profile).concentrations
 
-    layout = Layout.of_concentrations(slide.shape, slide.tile_size, slide.pixel_size, profile.names)
+    layout = Layout.of_concentrations(slide.shape, slide.tile_size, slide.scan, profile.names)
     write_pyramid(path, layout, concentrations, effort)
 
 
 def write_concentration_array(
-    result: Separation, path: Path, pixel_size: PixelSize | None, effort: Effort
+    result: Separation, path: Path, scan: Scan | PixelSize | None, effort: Effort
 ) -> None:
     """Write one image's concentrations in the same form as a slide's."""
-    maps, side = result.concentrations, DEFAULT_TILE_SIZE
-    layout = Layout.of_concentrations(maps.shape[:2], side, pixel_size, result.profile.names)
-    write_pyramid(
-        path, layout, lambda row, column: maps[row * side :, column * side :][:side, :side], effort
-    )
+    maps, names = result.concentrations, result.profile.names
+    scan = scan if isinstance(scan, Scan) else Scan(scan)
+    layout = Layout.of_concentrations(maps.shape[:2], DEFAULT_TILE_SIZE, scan, names)
+    write_pyramid(path, layout, lambda region: maps[region.slices], effort)

@@ -1,14 +1,11 @@
 """Tell slides from ordinary images, and choose a reader."""
 
-from contextlib import ExitStack
+from collections.abc import Callable
 from pathlib import Path
-
-from tifffile import TiffFile
 
 from .._storage import PathLike
 from ..files import tiff
-from ..files.errors import reading
-from ..files.read import MAX_PIXELS, read_picture
+from ..files.read import MAX_PIXELS
 from .openslide_reader import VendorSlide
 from .slide import ImageSlide, Slide
 from .tiff_reader import TiffSlide, needs_openslide
@@ -34,41 +31,31 @@ def open_slide(path: PathLike) -> Slide:
         If the file is missing, damaged, not RGB, or past the size limits.
     """
     path = Path(path)
-    suffix = path.suffix.lower()
-    with reading(path):
-        if suffix in _VENDOR_SUFFIXES:
-            return VendorSlide(path)
-        if suffix in _PLAIN_TIFF_SUFFIXES | _TIFF_SLIDE_SUFFIXES and is_slide(path):
-            return _open_tiff_slide(path)
-        return ImageSlide(path, read_picture(path))
+    if path.suffix.lower() in _VENDOR_SUFFIXES:
+        return VendorSlide(path)
+    return _tiff_reader(path)(path)
 
 
-def is_slide(path: Path) -> bool:
+def is_slide(path: PathLike) -> bool:
     """Tell whether a file is a slide: by its suffix, or for a TIFF by its levels and size."""
+    path = Path(path)
     suffix = path.suffix.lower()
-    if suffix not in _PLAIN_TIFF_SUFFIXES:
-        return suffix in SLIDE_SUFFIXES
+    if suffix in _PLAIN_TIFF_SUFFIXES:
+        return _tiff_reader(path) is not ImageSlide
+    return suffix in SLIDE_SUFFIXES
+
+
+def _tiff_reader(path: Path) -> Callable[[Path], Slide]:
     try:
         with tiff.open_tiff(path) as file:
-            return _holds_slide(file)
-    except Exception:  # reading it as an image will report what is wrong
-        return False
-
-
-def _holds_slide(file: TiffFile) -> bool:
-    if file.pages.first.is_tiled and (file.is_svs or needs_openslide(file)):
-        return True
-    series = tiff.main_series(file)
-    if series.keyframe.is_tiled:
-        return series.is_pyramidal or tiff.area(series) > _LARGEST_TILED_IMAGE
-    return tiff.area(series) > MAX_PIXELS
-
-
-def _open_tiff_slide(path: Path) -> Slide:
-    with ExitStack() as unless_kept:
-        file = unless_kept.enter_context(tiff.open_tiff(path))
-        if file.pages and needs_openslide(file):
-            return VendorSlide(path)
-        slide = TiffSlide(path, file)
-        unless_kept.pop_all()
-        return slide
+            if needs_openslide(file):
+                return VendorSlide
+            series = tiff.main_series(file)
+            if not series.keyframe.is_tiled:
+                return TiffSlide if tiff.area(series) > MAX_PIXELS else ImageSlide
+            is_pyramid = series.is_pyramidal or len(tiff.tiled_levels(file, series)) > 1
+            is_large = tiff.area(series) > _LARGEST_TILED_IMAGE
+            is_named_so = path.suffix.lower() in _TIFF_SLIDE_SUFFIXES
+            return TiffSlide if file.is_svs or is_pyramid or is_large or is_named_so else ImageSlide
+    except Exception:  # it is no TIFF, or reading it as an image will report what is wrong
+        return ImageSlide

@@ -4,18 +4,22 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from numpy.typing import NDArray
+
 from .. import _options
 from .._storage import PathLike, atomic_path
 from ..errors import OptionError, StainTypeError
+from ..files.colors import in_srgb
+from ..files.errors import reading
 from ..files.write import DEFAULT_QUALITY
 from ..profile import StainProfile
 from ..threads import get_num_threads
 from .convert import Compression, Storage, write_concentrations, write_recolored
 from .effort import Effort, Progress
 from .formats import open_slide
-from .methods import Method, as_method
+from .methods import Method, as_method, check_normalizer
 from .sampling import sample_tiles
-from .slide import Slide
+from .slide import ImageSlide, Slide
 
 if TYPE_CHECKING:
     from ..normalize import BaseNormalizer
@@ -65,7 +69,8 @@ def normalize(
 ) -> Any:
     """Normalize a slide into a tiled BigTIFF pyramid, in bounded memory.
 
-    Only the pixels and their size are written: no label, macro image, text or colour profile.
+    The pixel size, the objective's power and the scanned bounds are kept. No label, macro image,
+    text or colour profile is copied.
 
     Parameters
     ----------
@@ -103,10 +108,7 @@ def normalize(
     ...         slide.levels
     ((300, 600), (150, 300), (75, 150))
     """
-    if not hasattr(normalizer, "transform"):
-        raise StainTypeError(
-            f"normalizer must be like Normalizer().fit(target), not {normalizer!r}"
-        )
+    check_normalizer(normalizer)
     if compression is not None:
         _options.choice("compression", compression, ("jpeg", "lossless"))
     quality = _options.integer("quality", quality, 1, 100)
@@ -175,13 +177,47 @@ def separate(
     return profile
 
 
+def read_target(path: PathLike, method: str | Method = "vahadane") -> list[NDArray[Any]]:
+    """Return an image, or a sample of a slide's tiles, in the colours that a viewer shows.
+
+    An embedded colour profile is applied, so that normalized slides, which have none, look like
+    the target. Pass the result to a normalizer's ``fit``.
+
+    Parameters
+    ----------
+    path
+        A slide, or an ordinary image.
+    method
+        The normalizer, if it expects stains that might be taken for pen.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import stainrs as sr
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     sr.files.write_image(f"{folder}/good.tif", sr.datasets.synthetic_tissue().image)
+    ...     sr.Normalizer().fit(read_target(f"{folder}/good.tif")).target.status
+    'ok'
+    """
+    with open_slide(path) as slide:
+        if isinstance(slide, ImageSlide):
+            tiles = [slide.read(0, 0, *slide.shape, alpha=True)]
+        else:
+            tiles = sample_tiles(slide, as_method(method), get_num_threads())
+        if not slide.icc_profile:
+            return tiles
+        with reading(path):
+            return in_srgb(tiles, slide.icc_profile, slide.bits)
+
+
 def measure(slide: Slide, method: Method, threads: int) -> Any:
     """Estimate an open slide's staining."""
     return method.estimate(sample_tiles(slide, method, threads), channel_axis=-1)
 
 
 def _check_output(slide: Slide, out: Path, suffixes: tuple[str, ...]) -> None:
-    if out.exists() and out.samefile(slide.path):
+    is_numbered = out.exists() and out.stat().st_ino  # some network shares give all files 0
+    if out.samefile(slide.path) if is_numbered else out.resolve() == slide.path.resolve():
         raise OptionError(f"out is the slide itself, {out}; choose another name")
     if not out.name.lower().endswith(suffixes):
         raise OptionError(f"out must end in {' or '.join(suffixes)}, not {out.name!r}")

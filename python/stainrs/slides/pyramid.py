@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._parallel import map_in_threads
+from ..files.picture import Region
 from .effort import Effort
 from .pyramid_file import EncodedTile, Layout, open_pyramid
 from .resample import shrink
@@ -27,10 +28,10 @@ _BLOCK_SIDE = 2048
 def write_pyramid(
     path: Path,
     layout: Layout,
-    make_tile: Callable[[int, int], NDArray[Any]],
+    make_tile: Callable[[Region], NDArray[Any]],
     effort: Effort,
 ) -> None:
-    """Write the pyramid whose full-resolution tiles are `make_tile(row, column)`.
+    """Write the pyramid whose full-resolution tiles are `make_tile(region)`.
 
     The order of tiles in the file does not depend on the number of threads.
     """
@@ -40,7 +41,7 @@ def write_pyramid(
         tiles: list[EncodedTile] = []
 
         def leaf(place: _Place) -> NDArray[Any]:
-            pixels = make_tile(*place[1:])
+            pixels = make_tile(layout.region(*place[1:]))
             tiles.extend(layout.encode(*place, pixels))
             return pixels
 

@@ -15,9 +15,8 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
-from ..files import tiff
-from ..files.picture import PixelSize
-from ..files.write import encode_jpeg
+from ..files.picture import Region, Scan
+from ..files.tiff_tags import aperio_description, leica_description, ome_description, scan_tags
 from .slide import tile_grid
 
 
@@ -38,21 +37,40 @@ class Layout:
     shape: tuple[int, int]
     tile_size: int
     dtype: np.dtype[Any]
-    pixel_size: PixelSize | None
+    scan: Scan
     jpeg_quality: int | None = None
     ome: bool = False
     channel_names: tuple[str, ...] | None = None
 
     @classmethod
     def of_concentrations(
-        cls, shape: tuple[int, int], tile_size: int, size: PixelSize | None, stains: tuple[str, ...]
+        cls, shape: tuple[int, int], tile_size: int, scan: Scan, stains: tuple[str, ...]
     ) -> Layout:
         """Return the layout of concentration maps: OME-TIFF, with a channel for each stain."""
-        return cls(shape, tile_size, np.dtype(np.float32), size, ome=True, channel_names=stains)
+        return cls(shape, tile_size, np.dtype(np.float32), scan, ome=True, channel_names=stains)
+
+    @property
+    def stored(self) -> Region:
+        """The part of the slide that the file holds. OME-TIFF has no way to place a part."""
+        return Region(0, 0, *self.shape) if self.ome or not self.scan.bounds else self.scan.bounds
+
+    def region(self, row: int, column: int) -> Region:
+        """Return the part of the slide that a tile holds at full resolution."""
+        (top, left, height, width), side = self.stored, self.tile_size
+        y, x = row * side, column * side
+        return Region(top + y, left + x, min(side, height - y), min(side, width - x))
+
+    def description(self) -> bytes | str | None:
+        """Return the text of the first page."""
+        if self.ome:
+            return ome_description(self.scan, self.shape, self.dtype, self.channel_names or 3)
+        if self.scan.bounds:
+            return leica_description(self.scan, self.shape, self.level_shapes())
+        return aperio_description(self.scan)
 
     def level_shapes(self) -> list[tuple[int, int]]:
         """Halve the shape until it fits one tile."""
-        shapes = [self.shape]
+        shapes = [(self.stored.height, self.stored.width)]
         while max(shapes[-1]) > self.tile_size:
             shapes.append(tile_grid(shapes[-1], 2))
         return shapes
@@ -67,7 +85,11 @@ class Layout:
         if missing != [(0, 0), (0, 0)]:
             pixels = np.pad(pixels, [*missing, (0, 0)], mode="edge")  # a step would ring in JPEG
         if self.jpeg_quality is not None:
-            return [encode_jpeg(np.ascontiguousarray(pixels), self.jpeg_quality)]
+            # As YCbCr it would be smaller, but Bio-Formats misreads that at full colour resolution.
+            rgb = {"colorspace": "rgb", "outcolorspace": "rgb"}
+            return [
+                imagecodecs.jpeg8_encode(np.ascontiguousarray(pixels), self.jpeg_quality, **rgb)
+            ]
         if self.channel_names is None:
             differences = imagecodecs.delta_encode(np.ascontiguousarray(pixels), axis=1)
             return [imagecodecs.deflate_encode(differences.tobytes(), 1)]
@@ -98,16 +120,13 @@ def open_pyramid(path: Path, layout: Layout) -> Iterator[Callable[[list[EncodedT
                 position += file.write(data)
 
         yield store
-    with tifffile.TiffFile(path, mode="r+", is_ome=False) as pyramid:
+    with tifffile.TiffFile(path, mode="r+", is_ome=False, is_scn=False) as pyramid:
         # All are read first: tifffile would take values past the file's former end for damage.
         places = itertools.product(range(len(grids)), range(pages))
         directories = {place: _directory(pyramid, layout, *place).tags for place in places}
         for (level, page), tags in directories.items():
             for name, values in (("TileOffsets", offsets), ("TileByteCounts", lengths)):
                 tags[name].overwrite(values[level][page].ravel().tolist(), dtype="Q")
-        if layout.channel_names is not None:
-            description = directories[0, 0]["ImageDescription"]
-            description.overwrite(tiff.name_channels(description.value, layout.channel_names))
     with path.open("ab") as file:
         os.fsync(file.fileno())  # or a power cut could leave a named file with holes
 
@@ -119,27 +138,24 @@ def _directory(pyramid: Any, layout: Layout, level: int, page: int) -> Any:
 
 
 def _write_directories(path: Path, layout: Layout, pages: int) -> None:
-    shapes = layout.level_shapes()
-    names, size = layout.channel_names, layout.pixel_size
-    options: dict[str, Any] = {"compression": "zlib", "predictor": names is None}
+    shapes, is_rgb = layout.level_shapes(), layout.channel_names is None
+    options: dict[str, Any] = {"compression": "zlib", "predictor": is_rgb}
     if layout.jpeg_quality is not None:
-        options = {"compression": "jpeg", "subsampling": (1, 1)}
-    with tifffile.TiffWriter(path, bigtiff=True, ome=layout.ome) as writer:
+        options = {"compression": "jpeg", "compressionargs": {"outcolorspace": "rgb"}}
+        options["subsampling"] = (1, 1)
+    with tifffile.TiffWriter(path, bigtiff=True, ome=False) as writer:
         for level, shape in enumerate(shapes):
-            describes_pyramid = layout.ome and level == 0
             tile_count = math.prod(tile_grid(shape, layout.tile_size))
             writer.write(
                 itertools.repeat(b"\0", pages * tile_count),
-                shape=(*shape, 3) if names is None else (pages, *shape),
+                shape=(*shape, 3) if is_rgb else (pages, *shape),
                 dtype=layout.dtype,
                 tile=(layout.tile_size, layout.tile_size),
-                photometric="rgb" if names is None else "minisblack",
+                photometric="rgb" if is_rgb else "minisblack",
                 subfiletype=tifffile.FILETYPE.REDUCEDIMAGE if level else 0,
-                subifds=len(shapes) - 1 if describes_pyramid else None,
-                metadata=tiff.ome_metadata(size, is_rgb=names is None)
-                if describes_pyramid
-                else None,
+                subifds=len(shapes) - 1 if layout.ome and level == 0 else None,
+                description=None if level else layout.description(),
                 software="stainrs",
-                **tiff.resolution_tags(size and (size[0] * 2**level, size[1] * 2**level)),
+                **scan_tags(layout.scan, 2**level),
                 **options,
             )

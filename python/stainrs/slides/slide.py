@@ -2,24 +2,32 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..depth import bit_depth
 from ..errors import ImageError
+from ..files.colors import on_white
 from ..files.errors import reading
-from ..files.picture import Picture, PixelSize
+from ..files.picture import PixelSize, Region, Scan
+from ..files.read import read_picture
 
 MAX_SIDE = 1_000_000
 """The longest side of a slide, in pixels: 25 cm at 0.25 microns per pixel."""
 
 DEFAULT_TILE_SIZE = 256
+_DEPTH_PROBES = 32  # tiles that decide the bit depth
 
 
 class Slide(ABC):
-    """An open slide, from `open_slide`. Threads may read from it at once.
+    """An open slide, from `open_slide`. It pickles, and threads and processes may read it at once.
+
+    A reader is made from its path alone, and implements `read_stored`.
 
     Attributes
     ----------
@@ -29,12 +37,12 @@ class Slide(ABC):
         ``(height, width)`` of each level of the pyramid, full resolution first.
     dtype
         uint8 or uint16.
-    pixel_size
-        Microns per pixel in x and y at full resolution, or None if the file does not say.
     tile_size
         The side of the squares that are cheapest to read.
     lossy
         Whether the pixels were stored with lossy compression.
+    icc_profile
+        The embedded colour profile, or None. Reading does not apply it.
     """
 
     def __init__(
@@ -43,17 +51,19 @@ class Slide(ABC):
         levels: Sequence[tuple[int, int]],
         *,
         dtype: np.dtype[Any],
-        pixel_size: PixelSize | None,
+        scan: Scan,
         lossy: bool,
+        icc_profile: bytes | None,
         tile_size: int = DEFAULT_TILE_SIZE,
     ) -> None:
         if max(levels[0]) > MAX_SIDE:
             raise ValueError(f"a side is longer than the limit of {MAX_SIDE:,} pixels")
-        self.path = path
+        self.path = path.absolute()
         self.levels = tuple(levels)
         self.dtype = dtype
-        self.pixel_size = pixel_size
+        self.scan = scan
         self.lossy = lossy
+        self.icc_profile = icc_profile
         self.tile_size = tile_size
 
     @property
@@ -61,10 +71,49 @@ class Slide(ABC):
         """Height and width at full resolution."""
         return self.levels[0]
 
-    def read(self, top: int, left: int, height: int, width: int, *, level: int = 0) -> NDArray[Any]:
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        """Microns per pixel in x and y at full resolution, or None if the file does not say."""
+        return self.scan.pixel_size
+
+    @property
+    def objective_power(self) -> float | None:
+        """The objective's nominal magnification, or None if the file does not say."""
+        return self.scan.objective_power
+
+    @property
+    def bounds(self) -> Region:
+        """``(top, left, height, width)`` of the scanned part, at full resolution."""
+        return self.scan.bounds or Region(0, 0, *self.shape)
+
+    @cached_property
+    def downsamples(self) -> tuple[float, ...]:
+        """How many times smaller each level is, as OpenSlide reckons it."""
+        height, width = self.shape
+        return tuple((height / rows + width / columns) / 2 for rows, columns in self.levels)
+
+    @cached_property
+    def bits(self) -> int:
+        """How many bits the pixels use: one number for the slide, from tiles all over it."""
+        if self.dtype == np.uint8:
+            return 8
+        level, side = len(self.levels) - 1, self.tile_size
+        rows, columns = tile_grid(self.levels[level], side)
+        corners = (divmod(index, columns) for index in shuffled(rows * columns).tolist())
+        tiles = (
+            self.read(y * side, x * side, side, side, level=level, alpha=True) for y, x in corners
+        )
+        colours = (on_white(tile, 0).reshape(1, -1, 3) for tile in tiles)  # black does not count
+        seen = list(islice(filter(np.any, colours), _DEPTH_PROBES))
+        return (bit_depth(np.hstack(seen), channel_axis=-1) if seen else None) or 16
+
+    def read(
+        self, top: int, left: int, height: int, width: int, *, level: int = 0, alpha: bool = False
+    ) -> NDArray[Any]:
         """Return a region as ``(height, width, 3)``, cut off at the slide's edges.
 
-        Positions count pixels of `level`. Parts that were never scanned are white.
+        Positions count pixels of `level`. Parts that were never scanned are white; with `alpha`,
+        a region that has such parts gets a fourth channel instead, which is 0 there.
         """
         if not 0 <= level < len(self.levels):
             raise ImageError(f"{self.path} has levels 0 to {len(self.levels) - 1}, not {level}")
@@ -74,32 +123,35 @@ class Slide(ABC):
                 f"the {height}x{width} region at row {top}, column {left} is outside "
                 f"{self.path}, whose level {level} has {rows} rows and {columns} columns"
             )
+        region = Region(top, left, min(height, rows - top), min(width, columns - left))
         with reading(self.path):
-            return self._read(top, left, min(height, rows - top), min(width, columns - left), level)
+            pixels = self.read_stored(region, level)
+        return pixels if alpha else self.on_white(pixels)
 
-    def read_tile(self, row: int, column: int) -> NDArray[Any]:
+    def read_tile(self, row: int, column: int, *, alpha: bool = False) -> NDArray[Any]:
         """Return one square of side `tile_size` at full resolution."""
         size = self.tile_size
-        return self.read(row * size, column * size, size, size)
+        return self.read(row * size, column * size, size, size, alpha=alpha)
+
+    def on_white(self, pixels: NDArray[Any]) -> NDArray[Any]:
+        """Return RGB, with transparent pixels white at the slide's bit depth."""
+        return pixels if pixels.shape[-1] == 3 else on_white(pixels, 2**self.bits - 1)
 
     @abstractmethod
-    def _read(self, top: int, left: int, height: int, width: int, level: int) -> NDArray[Any]:
-        """Return a region that lies within the level."""
+    def read_stored(self, region: Region, level: int) -> NDArray[Any]:
+        """Return a region that lies within the level: RGB, or RGBA with unscanned parts at 0."""
 
-    @abstractmethod
-    def close(self) -> None:
-        """Release the file."""
+    def close(self) -> None:  # noqa: B027
+        """Release the file, if the reader keeps it open."""
 
-    def __enter__(self) -> Slide:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from .formats import open_slide  # it imports this module
-
-        return open_slide, (self.path,)
+        return type(self), (self.path,)
 
     def __repr__(self) -> str:
         return f"<Slide {str(self.path)!r}, shape={self.shape}, levels={len(self.levels)}>"
@@ -108,30 +160,26 @@ class Slide(ABC):
 class ImageSlide(Slide):
     """An ordinary image, held in memory."""
 
-    def __init__(self, path: Path, picture: Picture) -> None:
-        self._pixels = without_alpha(picture.pixels)
+    def __init__(self, path: Path) -> None:
+        picture = read_picture(path)
+        self._pixels = picture.pixels
         super().__init__(
             path,
             [self._pixels.shape[:2]],
             dtype=self._pixels.dtype,
-            pixel_size=picture.pixel_size,
+            scan=picture.scan,
             lossy=picture.encoding in {"jpeg", "webp"},
+            icc_profile=picture.icc_profile,
         )
 
-    def _read(self, top: int, left: int, height: int, width: int, level: int) -> NDArray[Any]:
-        return self._pixels[top : top + height, left : left + width].copy()
-
-    def close(self) -> None:
-        """Do nothing: the file was closed once read."""
+    def read_stored(self, region: Region, level: int) -> NDArray[Any]:
+        """Return a copy of a region."""
+        return self._pixels[region.slices].copy()
 
 
-def without_alpha(pixels: NDArray[Any]) -> NDArray[Any]:
-    """Return RGB, with transparent pixels white."""
-    if pixels.shape[-1] == 3:
-        return pixels
-    colour = pixels[..., :3].copy()
-    colour[pixels[..., 3] == 0] = np.iinfo(pixels.dtype).max
-    return colour
+def shuffled(count: int) -> NDArray[np.int64]:
+    """Return the numbers below `count` in an order that looks random, and never changes."""
+    return np.random.RandomState(0).permutation(count)
 
 
 def tiles_across(length: int, tile_size: int) -> int:

@@ -1,128 +1,113 @@
-"""Tiled TIFF, SVS and OME-TIFF, decoded tile by tile: ten times faster than through OpenSlide."""
+"""Tiled TIFF, SVS and OME-TIFF, decoded tile by tile: several times faster than OpenSlide."""
 
+import os
 import threading
+from collections import OrderedDict
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
 from ..files import MAX_PIXELS, tiff
-from .slide import DEFAULT_TILE_SIZE, Slide, tiles_across, without_alpha
+from ..files.errors import reading
+from ..files.picture import Region
+from ..files.tiff_pixels import TiffPixels, is_decodable, is_lossy, is_unmarked_ycbcr
+from ..files.tiff_scan import scan_of
+from .slide import DEFAULT_TILE_SIZE, Slide
 
-_LOSSY_JPEG_2000 = 33004
-_APERIO_JPEG_2000 = {33003, 33005}  # Bio-Formats uses these codes for lossless RGB
-_APERIO_YCBCR_JPEG_2000 = 33003  # tagged as RGB, which it is not
+_APERIO_YCBCR_JPEG_2000 = 33003  # its colour is often subsampled, which imagecodecs refuses
 _MAX_TILE_PIXELS = 4096 * 4096
+_CACHE_BYTES = 24 << 20
 
 
 def needs_openslide(file: tifffile.TiffFile) -> bool:
-    """Tell whether a vendor's TIFF has overlapping tiles, or colours that its tags misstate."""
+    """Tell whether a vendor's TIFF has tiles that overlap, or that are not where its tags say."""
     page = file.pages.first
     is_trestle = page.software.startswith("MedScan")
     is_ventana = file.is_bif or "<iScan" in str(page.tags.valueof("XMP"))
-    return bool(
-        file.is_ndpi
-        or file.is_scn
-        or file.is_philips
-        or is_ventana
-        or is_trestle
-        or (file.is_svs and page.compression == _APERIO_YCBCR_JPEG_2000)
-    )
-
-
-def _is_lossy(file: tifffile.TiffFile, page: Any) -> bool:
-    from_scanner = file.is_svs and page.compression in _APERIO_JPEG_2000
-    return bool(tiff.is_jpeg(page) or from_scanner or page.compression == _LOSSY_JPEG_2000)
+    is_aperio = file.is_svs and page.compression == _APERIO_YCBCR_JPEG_2000
+    is_vendors = file.is_scn or file.is_philips or is_ventana or is_trestle or is_aperio
+    return bool(file.is_ndpi or (page.is_tiled and is_vendors))
 
 
 class TiffSlide(Slide):
-    """A slide whose tiles lie on a plain grid."""
+    """A slide whose tiles lie on a plain grid.
 
-    def __init__(self, path: Path, file: tifffile.TiffFile) -> None:
-        series = tiff.main_series(file)
-        page = series.keyframe
-        if not page.is_tiled:
-            raise ValueError(
-                f"it has more than {MAX_PIXELS:,} pixels and is not tiled; "
-                "save it as a tiled TIFF, for example with `vips tiffsave --tile`"
+    Each read opens the file anew. So no position in it is shared between threads or forked
+    workers, and a data set may hold more slides than a process may have open files.
+    """
+
+    def __init__(self, path: Path) -> None:
+        with reading(path), tiff.open_tiff(path) as file:
+            series = tiff.main_series(file)
+            _check_layout(series)
+            page = series.keyframe
+            self._version = _version(path.stat())
+            levels = tiff.tiled_levels(file, series)
+            if is_unmarked_ycbcr(page, page.software):
+                del levels[1:]  # libvips converts each level once more, and misreads them itself
+            self._levels = [TiffPixels(file, level, series) for level in levels]
+            side = page.tilewidth
+            usable = side == page.tilelength and side % 16 == 0 and 128 <= side <= 1024
+            super().__init__(
+                path,
+                [level.shape for level in self._levels],
+                dtype=self._levels[0].dtype,
+                scan=scan_of(file, series),
+                lossy=is_lossy(file, page),
+                icc_profile=page.iccprofile,
+                tile_size=side if usable else 1024 if side > 512 else DEFAULT_TILE_SIZE,
             )
-        if page.tilelength * page.tilewidth > _MAX_TILE_PIXELS:
-            raise ValueError("its tiles are larger than 4096x4096; save it with smaller tiles")
-        if not tiff.is_rgb(series):
-            raise ValueError("it is not RGB; stains are measured on brightfield colour slides")
-        tiff.check_sample_type(series)
-        tiff.check_complete(file, series)
-        self._file = file
-        self._lock = threading.Lock()
-        self._recent = threading.local()
-        self._levels = [_Level(level) for level in series.levels if level.keyframe.is_tiled]
-        side = page.tilewidth
-        usable = side == page.tilelength and side % 16 == 0 and 128 <= side <= 1024
-        super().__init__(
-            path,
-            [level.shape for level in self._levels],
-            dtype=np.dtype(series.dtype.name),
-            pixel_size=tiff.pixel_size(file, series),
-            lossy=_is_lossy(file, page),
-            tile_size=side if usable else 1024 if side > 512 else DEFAULT_TILE_SIZE,
-        )
 
-    def _read(self, top: int, left: int, height: int, width: int, level: int) -> NDArray[Any]:
+    def read_stored(self, region: Region, level: int) -> NDArray[Any]:
+        """Decode the tiles under a region."""
         stored = self._levels[level]
-        tall, wide = stored.tile_shape
-        rows = range(top // tall, tiles_across(top + height, tall))
-        columns = range(left // wide, tiles_across(left + width, wide))
-        if len(rows) == len(columns) == 1 and (height, width) == (tall, wide):
-            return self._tile(stored, rows[0], columns[0])
-        region = np.empty((height, width, 3), self.dtype)
-        for row in rows:
-            for column in columns:
-                y, x = row * tall - top, column * wide - left
-                part = self._recent_tile(stored, row, column)
-                part = part[max(-y, 0) : height - y, max(-x, 0) : width - x]
-                region[max(y, 0) : y + tall, max(x, 0) : x + wide] = part
-        return region
-
-    def _recent_tile(self, *place: Any) -> NDArray[Any]:
-        """Decode a large tile once for a thread that reads it piece by piece."""
-        if getattr(self._recent, "place", None) != place:
-            self._recent.tile, self._recent.place = self._tile(*place), place
-        return np.asarray(self._recent.tile)
-
-    def _tile(self, level: _Level, row: int, column: int) -> NDArray[Any]:
-        planes = []
-        for page, first_tile in level.planes:
-            index = first_tile + row * level.tiles_per_row + column
-            if not page.databytecounts[index]:
-                return np.full((*level.tile_shape, 3), np.iinfo(self.dtype).max, self.dtype)
-            with self._lock:
-                self._file.filehandle.seek(page.dataoffsets[index])
-                data = self._file.filehandle.read(page.databytecounts[index])
-            planes.append(level.decode(data, index, jpegtables=page.jpegtables)[0][0])
-        tile = planes[0] if len(planes) == 1 else np.concatenate(planes, axis=-1)
-        return without_alpha(tile[..., : level.channels])
-
-    def close(self) -> None:
-        """Release the file."""
-        self._file.close()
+        with self.path.open("rb", buffering=0) as file:
+            if _version(os.fstat(file.fileno())) != self._version:
+                raise ValueError("it has changed since it was opened")
+            if stored.is_whole_tiles(region):
+                return stored.read(file, region)
+            tiles = (_RECENT.tile(stored, file, *place) for place in stored.tiles_under(region))
+            return stored.join(region, tiles)
 
 
-class _Level:
-    """Where one level's tiles are: colours are interleaved, in planes of a page, or in pages."""
+class _RecentTiles(threading.local):
+    """The tiles that a thread last read in part, of any slide: the next region needs the rest."""
 
-    def __init__(self, series: Any) -> None:
-        page = series.keyframe
-        self.shape = (page.imagelength, page.imagewidth)
-        self.tile_shape = (page.tilelength, page.tilewidth)
-        self.tiles_per_row = tiles_across(page.imagewidth, page.tilewidth)
-        self.channels = tiff.channel_count(page)
-        self.decode = page.decode
-        tile_count = self.tiles_per_row * tiles_across(page.imagelength, page.tilelength)
-        if page.planarconfig == tifffile.PLANARCONFIG.SEPARATE and page.samplesperpixel > 1:
-            self.planes = [(page, plane * tile_count) for plane in range(self.channels)]
-        else:
-            self.planes = [(each, 0) for each in series.pages]
-        if any(len(each.dataoffsets) < first + tile_count for each, first in self.planes):
-            raise ValueError("it lists fewer tiles than its size needs; it is damaged")
+    def __init__(self) -> None:
+        self._tiles: OrderedDict[tuple[TiffPixels, int, int], NDArray[Any]] = OrderedDict()
+        self._bytes = 0
+
+    def tile(self, level: TiffPixels, file: BinaryIO, row: int, column: int) -> NDArray[Any]:
+        key = level, row, column
+        if key in self._tiles:
+            self._tiles.move_to_end(key)
+            return self._tiles[key]
+        tile = level.tile(file, row, column)
+        tile.flags.writeable = False
+        self._bytes += tile.nbytes
+        while self._tiles and self._bytes > _CACHE_BYTES:
+            self._bytes -= self._tiles.popitem(last=False)[1].nbytes
+        self._tiles[key] = tile
+        return tile
+
+
+_RECENT = _RecentTiles()
+
+
+def _version(status: os.stat_result) -> tuple[int, int]:
+    return status.st_size, status.st_mtime_ns
+
+
+def _check_layout(series: Any) -> None:
+    page = series.keyframe
+    if not page.is_tiled:
+        raise ValueError(
+            f"it has more than {MAX_PIXELS:,} pixels and is not tiled; "
+            "save it as a tiled TIFF, for example with `vips tiffsave --tile`"
+        )
+    if page.tilelength * page.tilewidth > _MAX_TILE_PIXELS:
+        raise ValueError("its tiles are larger than 4096x4096; save it with smaller tiles")
+    if not is_decodable(series):
+        raise ValueError("it is not RGB; stains are measured on brightfield colour slides")

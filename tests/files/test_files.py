@@ -40,7 +40,7 @@ def test_lossless_formats_round_trip(tmp_path, tile, suffix, kind):
     assert np.array_equal(back, image)
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_rotation_is_applied_as_pillow_does(tmp_path, tile, suffix, orientation):
     exif = Image.Exif()

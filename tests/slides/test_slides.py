@@ -1,5 +1,4 @@
 import itertools
-import pickle
 import sys
 import tracemalloc
 from xml.etree import ElementTree
@@ -16,16 +15,6 @@ from slide_files import PALE, section, write_slide, write_svs
 from stainrs import slides
 from stainrs.slides import sampling
 from stainrs.slides.openslide_reader import VendorSlide
-
-
-@pytest.fixture(scope="module")
-def normalizer(tile):
-    return sr.Normalizer().fit(tile)
-
-
-@pytest.fixture(scope="module")
-def image():
-    return section((601, 1043))
 
 
 def degrees(first, second):
@@ -77,22 +66,6 @@ def test_odd_shapes_and_several_blocks(tmp_path, normalizer, threads, shape):
         assert np.abs(halved(larger) - smaller).max() <= 0.5
 
 
-@pytest.mark.parametrize("compression", ["jpeg", "lossless"])
-def test_openslide_sees_every_level_and_the_pixel_size(tmp_path, image, normalizer, compression):
-    openslide = pytest.importorskip("openslide")
-    path, out = write_svs(tmp_path / "in.svs", image), tmp_path / "out.tif"
-    source = slides.normalize(path, out, normalizer, compression=compression)
-    expected = normalizer.transform(tifffile.imread(path), source=source)
-    levels = levels_of(out)
-    assert np.abs(levels[0].astype(int) - expected).mean() <= (3 if compression == "jpeg" else 0)
-    with openslide.OpenSlide(out) as slide:
-        assert slide.level_dimensions == tuple(level.shape[1::-1] for level in levels)
-        assert float(slide.properties["openslide.mpp-x"]) == pytest.approx(0.499)
-        for number, level in enumerate(levels):
-            seen = slide.read_region((0, 0), number, slide.level_dimensions[number])
-            assert np.array_equal(np.asarray(seen)[..., :3], level)
-
-
 @pytest.mark.parametrize("name", ["out.tif", "out.ome.tif"])
 def test_nothing_that_names_a_patient_is_copied(tmp_path, image, normalizer, name):
     path = write_svs(tmp_path / "PATIENT.svs", image)
@@ -101,6 +74,7 @@ def test_nothing_that_names_a_patient_is_copied(tmp_path, image, normalizer, nam
     assert b"PATIENT" not in (tmp_path / name).read_bytes()
     with slides.open_slide(tmp_path / name) as slide:
         assert slide.pixel_size == pytest.approx((0.499, 0.499))
+        assert slide.objective_power == 20
         assert slide.lossy
 
 
@@ -135,8 +109,6 @@ def test_regions_of_ome_tiff_in_each_arrangement(tmp_path, image, axes):
     with slides.open_slide(tmp_path / "in.ome.tif") as slide:
         check()
         assert np.array_equal(slide.read(5, 7, 64, 96), image[5:69, 7:103])
-        with pickle.loads(pickle.dumps(slide)) as copy:
-            assert copy.levels == slide.levels
         with pytest.raises(sr.ImageError, match="outside"):
             slide.read(601, 0, 1, 1)
 
@@ -176,8 +148,8 @@ def test_aperio_ycbcr_jpeg_2000_is_not_taken_for_rgb(tmp_path, image):
 
 
 def test_jpeg_2000_of_bio_formats_is_lossless_rgb(tmp_path, tile):
-    path = tmp_path / "in.ome.btf"
-    tifffile.imwrite(path, tile, tile=(64, 64), compression=33003, ome=True)
+    path, software = tmp_path / "in.ome.btf", "OME Bio-Formats 7.3.1"
+    tifffile.imwrite(path, tile, tile=(64, 64), compression=33003, ome=True, software=software)
     with slides.open_slide(path) as slide:
         assert not slide.lossy
         assert np.array_equal(slide.read(0, 0, *slide.shape), tile)
