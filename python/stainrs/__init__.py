@@ -103,6 +103,6 @@ else:
 
     def __getattr__(name: str) -> ModuleType:
         # Every loader worker imports stainrs, so what few of them need waits until it is used.
-        if name in ("batch", "cohort", "datasets", "files", "metrics", "slides"):
+        if name in ("batch", "cohort", "datasets", "files", "metrics", "slides", "torch"):
             return import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
