@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import stainrs as sr
-from slide_files import PALE, section, write_slide, write_svs
+from slide_files import PALE, drop_tile, section, write_slide, write_svs
 from stainrs import slides
 from stainrs.slides import sampling
 from stainrs.slides.openslide_reader import VendorSlide
@@ -211,6 +211,20 @@ def test_concentration_maps(tmp_path, caplog, image, stains):
         pixels = ElementTree.fromstring(file.ome_metadata).find(".//{*}Pixels")
     assert tuple(channel.get("Name") for channel in pixels.iterfind("{*}Channel")) == profile.names
     assert float(pixels.get("PhysicalSizeX")) == pytest.approx(0.499)
+
+
+@pytest.mark.parametrize("gain", [1, 16])
+def test_smoothed_maps_are_those_of_one_large_image(tmp_path, image, gain):
+    noise = np.random.default_rng(0).integers(-6, 6, image.shape)
+    stored = ((image + noise).clip(0, 255) * gain).astype(np.uint8 if gain == 1 else np.uint16)
+    path = drop_tile(write_slide(tmp_path / "in.tif", stored, tile=(128, 128)), 12)
+    slides.separate(path, tmp_path / "out.ome.tif", PALE, smooth=True)
+    whole = np.dstack([stored, np.full(stored.shape[:2], np.iinfo(stored.dtype).max, stored.dtype)])
+    whole[128:256, 384:512] = (256 * gain - 1,) * 3 + (0,)
+    maps = np.moveaxis(levels_of(tmp_path / "out.ome.tif")[0], 0, -1)
+    assert np.array_equal(maps, sr.separate(whole, PALE, smooth=True).concentrations)
+    assert maps[128:256, 384:512].max() < 0.01
+    assert np.abs(maps - sr.separate(whole, PALE).concentrations).mean() > 0.005
 
 
 def test_memory_does_not_follow_the_slide(tmp_path, normalizer, threads):

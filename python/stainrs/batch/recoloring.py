@@ -17,7 +17,7 @@ from ..slides.convert import Compression, Storage, write_recolored
 from ..slides.effort import Effort
 from ..slides.formats import open_slide
 from ..slides.methods import Method
-from ..slides.operations import measure
+from ..slides.sampling import estimate_sampled
 from .conversion import Written, convert_all, saved_form
 from .inputs import Input, Paths, Patterns, find_inputs, stem_of
 from .progress import Progress
@@ -186,7 +186,7 @@ def _write_copies(
     if item.is_slide:
         with open_slide(item.path) as slide:
             if source is None and method is not None:
-                source = measure(slide, method, effort.threads)
+                source = estimate_sampled(slide, method, effort.threads)
             for recolor, path in zip(recolorings, paths, strict=True):
                 each_tile = partial(recolor, source=source, channel_axis=-1)
                 write_recolored(slide, path, each_tile, storage, effort)

@@ -20,7 +20,7 @@ from ..profile import StainProfile
 from ..slides.convert import write_concentration_array, write_concentrations
 from ..slides.effort import Effort
 from ..slides.formats import open_slide
-from ..slides.operations import measure
+from ..slides.sampling import estimate_sampled
 from .conversion import Written, convert_all, saved_form
 from .inputs import Input, Paths, Patterns, find_inputs
 from .progress import Progress
@@ -90,7 +90,7 @@ class _Separation:
     def write(self, item: Input, pooled: Any, paths: list[Path], effort: Effort) -> None:
         if item.is_slide:
             with open_slide(item.path) as slide:
-                estimate = partial(measure, slide, self.estimator, effort.threads)
+                estimate = partial(estimate_sampled, slide, self.estimator, effort.threads)
                 profile = self._stains(pooled, estimate)
                 write_concentrations(slide, paths[0], profile, self.nonnegative, effort)
             profile.save(paths[1])
@@ -105,7 +105,7 @@ class _Separation:
             nonnegative=self.nonnegative,
             channel_axis=-1,
         )
-        write_concentration_array(result, paths[0], picture.pixel_size, effort)
+        write_concentration_array(result, paths[0], picture.scan, effort)
         result.profile.save(paths[1])
         if self.pictures:
             stains = np.hstack([result.render(name) for name in result.profile.names])

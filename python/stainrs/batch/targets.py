@@ -5,10 +5,8 @@ from typing import Any
 
 from ..errors import FileFormatError
 from ..normalize import BaseNormalizer
-from ..slides.effort import Effort
-from ..threads import get_num_threads
+from ..slides import read_target
 from .inputs import Input, Paths, Patterns, find_inputs
-from .staining import pixels_of
 
 
 def fit[Fitted: BaseNormalizer[Any]](
@@ -28,6 +26,5 @@ def fit_to_inputs[Fitted: BaseNormalizer[Any]](
     for item in inputs:
         if item.problem is not None:
             raise FileFormatError(item.problem)
-    effort = Effort(get_num_threads())
-    images = (pixels for item in inputs for pixels in pixels_of(item, normalizer, effort))
+    images = (pixels for item in inputs for pixels in read_target(item.path, normalizer))
     return normalizer.fit(images, channel_axis=-1)

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import OptionError
-from ..files.picture import PixelSize, Region, Scan
+from ..files.picture import Region, Scan
 from ..files.write import DEFAULT_QUALITY
 from ..profile import StainProfile
-from ..separation import Separation, separate
+from ..separation import HALO, Separation, separate
 from .effort import Effort
 from .pyramid import write_pyramid
 from .pyramid_file import Layout
@@ -53,23 +53,34 @@ def write_recolored(
 
 
 def write_concentrations(
-    slide: Slide, path: Path, profile: StainProfile, nonnegative: bool, effort: Effort
+    slide: Slide,
+    path: Path,
+    profile: StainProfile,
+    nonnegative: bool,
+    effort: Effort,
+    *,
+    smooth: bool = False,
 ) -> None:
     """Write the slide's concentrations as OME-TIFF, one float32 channel for each stain."""
-    unmix = partial(separate, nonnegative=nonnegative, bits=slide.bits, channel_axis=-1)
+    unmix = partial(separate, nonnegative=nonnegative, smooth=smooth, bits=slide.bits)
+    halo = HALO if smooth else 0
 
     def concentrations(region: Region) -> NDArray[np.float32]:
-        return unmix(slide.read(*region), profile).concentrations
+        top, left, height, width = region
+        wider = Region(top - halo, left - halo, height + 2 * halo, width + 2 * halo)
+        wider = wider.within(*slide.shape)
+        pixels = slide.read(*wider, alpha=True)
+        if pixels.shape[2] == 4:  # gaps hold no stain, and their alpha keeps them out of smoothing
+            pixels[..., :3] = slide.on_white(pixels)
+        maps = unmix(pixels, profile, channel_axis=-1).concentrations
+        return maps[Region(top - wider.top, left - wider.left, height, width).slices]
 
     layout = Layout.of_concentrations(slide.shape, slide.tile_size, slide.scan, profile.names)
     write_pyramid(path, layout, concentrations, effort)
 
 
-def write_concentration_array(
-    result: Separation, path: Path, scan: Scan | PixelSize | None, effort: Effort
-) -> None:
+def write_concentration_array(result: Separation, path: Path, scan: Scan, effort: Effort) -> None:
     """Write one image's concentrations in the same form as a slide's."""
     maps, names = result.concentrations, result.profile.names
-    scan = scan if isinstance(scan, Scan) else Scan(scan)
     layout = Layout.of_concentrations(maps.shape[:2], DEFAULT_TILE_SIZE, scan, names)
     write_pyramid(path, layout, lambda region: maps[region.slices], effort)

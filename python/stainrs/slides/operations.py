@@ -18,7 +18,7 @@ from .convert import Compression, Storage, write_concentrations, write_recolored
 from .effort import Effort, Progress
 from .formats import open_slide
 from .methods import Method, as_method, check_normalizer
-from .sampling import sample_tiles
+from .sampling import estimate_sampled, sample_tiles
 from .slide import ImageSlide, Slide
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def estimate(path: PathLike, method: str | Method = "vahadane") -> Any:
     """
     estimator = as_method(method)
     with open_slide(path) as slide:
-        return measure(slide, estimator, get_num_threads())
+        return estimate_sampled(slide, estimator, get_num_threads())
 
 
 def normalize(
@@ -117,7 +117,7 @@ def normalize(
     with open_slide(path) as slide:
         _check_output(slide, Path(out), _TIFF)
         if source is None:
-            source = measure(slide, normalizer, effort.threads)
+            source = estimate_sampled(slide, normalizer, effort.threads)
         recolor = partial(normalizer.transform, source=source, channel_axis=-1)
         with atomic_path(out) as unfinished:
             write_recolored(slide, unfinished, recolor, storage, effort)
@@ -130,12 +130,13 @@ def separate(
     profile: StainProfile | None = None,
     *,
     nonnegative: bool = False,
+    smooth: bool = False,
     progress: Progress | None = None,
 ) -> StainProfile:
     """Write a slide's concentrations as an OME-TIFF pyramid, in bounded memory.
 
-    Each stain is a named float32 channel, in natural-log units of density. Each pixel is solved
-    alone, so there are no seams.
+    Each stain is a named float32 channel, in natural-log units of density. The maps are those
+    that `stainrs.separate` gives for the slide as one image, so there are no seams.
 
     Parameters
     ----------
@@ -147,6 +148,8 @@ def separate(
         The stains; by default ``estimate(path)``.
     nonnegative
         Solve for the best concentrations that are not negative.
+    smooth
+        Take the noise out of the maps, for viewing and segmenting.
     progress
         Called with the share that is done, from 0 to 1.
 
@@ -171,9 +174,9 @@ def separate(
     with open_slide(path) as slide:
         _check_output(slide, Path(out), _OME_TIFF)
         if profile is None:
-            profile = measure(slide, as_method("vahadane"), effort.threads)
+            profile = estimate_sampled(slide, as_method("vahadane"), effort.threads)
         with atomic_path(out) as unfinished:
-            write_concentrations(slide, unfinished, profile, nonnegative, effort)
+            write_concentrations(slide, unfinished, profile, nonnegative, effort, smooth=smooth)
     return profile
 
 
@@ -208,11 +211,6 @@ def read_target(path: PathLike, method: str | Method = "vahadane") -> list[NDArr
             return tiles
         with reading(path):
             return in_srgb(tiles, slide.icc_profile, slide.bits)
-
-
-def measure(slide: Slide, method: Method, threads: int) -> Any:
-    """Estimate an open slide's staining."""
-    return method.estimate(sample_tiles(slide, method, threads), channel_axis=-1)
 
 
 def _check_output(slide: Slide, out: Path, suffixes: tuple[str, ...]) -> None:

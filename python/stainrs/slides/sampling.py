@@ -19,6 +19,11 @@ _CANDIDATES_PER_TILE = 4
 _GLASS_PER_TISSUE = 1 / 8
 
 
+def estimate_sampled(slide: Slide, method: Method, threads: int) -> Any:
+    """Estimate an open slide's staining."""
+    return method.estimate(sample_tiles(slide, method, threads), channel_axis=-1)
+
+
 def sample_tiles(slide: Slide, method: Method, threads: int) -> list[NDArray[Any]]:
     """Return tissue tiles from all over the slide, and a few of glass to measure white on.
 

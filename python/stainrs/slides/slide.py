@@ -1,7 +1,7 @@
 """What every slide reader offers: regions of a pyramid, as RGB arrays."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -21,7 +21,7 @@ MAX_SIDE = 1_000_000
 """The longest side of a slide, in pixels: 25 cm at 0.25 microns per pixel."""
 
 DEFAULT_TILE_SIZE = 256
-_DEPTH_PROBES = 32  # tiles that decide the bit depth
+_DEPTH_PROBES = 32  # tiles of a level that decide the bit depth
 
 
 class Slide(ABC):
@@ -97,15 +97,21 @@ class Slide(ABC):
         """How many bits the pixels use: one number for the slide, from tiles all over it."""
         if self.dtype == np.uint8:
             return 8
-        level, side = len(self.levels) - 1, self.tile_size
-        rows, columns = tile_grid(self.levels[level], side)
-        corners = (divmod(index, columns) for index in shuffled(rows * columns).tolist())
-        tiles = (
-            self.read(y * side, x * side, side, side, level=level, alpha=True) for y, x in corners
-        )
-        colours = (on_white(tile, 0).reshape(1, -1, 3) for tile in tiles)  # black does not count
-        seen = list(islice(filter(np.any, colours), _DEPTH_PROBES))
+        # The smallest level shows any glass, and the largest the pale spots within tissue.
+        seen = [
+            colours
+            for level in {0, len(self.levels) - 1}
+            for colours in islice(filter(np.any, self._scattered_colours(level)), _DEPTH_PROBES)
+        ]
         return (bit_depth(np.hstack(seen), channel_axis=-1) if seen else None) or 16
+
+    def _scattered_colours(self, level: int) -> Iterator[NDArray[Any]]:
+        """Yield each tile as one row, with what was not scanned black, which tells no depth."""
+        side = self.tile_size
+        rows, columns = tile_grid(self.levels[level], side)
+        for row, column in (divmod(index, columns) for index in shuffled(rows * columns).tolist()):
+            tile = self.read(row * side, column * side, side, side, level=level, alpha=True)
+            yield on_white(tile, 0).reshape(1, -1, 3)
 
     def read(
         self, top: int, left: int, height: int, width: int, *, level: int = 0, alpha: bool = False

@@ -10,7 +10,7 @@ from ..files.picture import Region
 from ..normalize import BaseNormalizer
 from ..threads import get_num_threads
 from .methods import check_normalizer
-from .operations import measure
+from .sampling import estimate_sampled
 from .slide import Slide
 
 
@@ -21,7 +21,7 @@ class View:
         if normalizer is not None:
             check_normalizer(normalizer)
             if source is None:
-                source = measure(slide, normalizer, get_num_threads())
+                source = estimate_sampled(slide, normalizer, get_num_threads())
         self.slide, self.source = slide, source
         self._normalizer = copy(normalizer)  # the user may fit theirs again
         self.recolor(np.zeros((1, 1, 3), slide.dtype))  # a wrong source fails here, not in a worker
