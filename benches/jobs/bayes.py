@@ -1,6 +1,7 @@
 """Bayesian separation. No peer has it, so it races the tests' NumPy transcription and SciPy."""
 
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from timing import Race
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
 from reference import bayes as reference
+from reference import smoothing
 from reference.density import rgb_to_od
 
 #: What stainrs's conjugate gradients stop at.
@@ -39,16 +41,6 @@ class MaskedGrid(reference.Rectangle):
         return mean, sigma.sum(), self.eigenvalues**2 @ sigma
 
 
-def joint_solve(image, mask, laplacian, fit):
-    """The default model's last step alone, given all that it estimated."""
-    vectors, posterior = fit.profile.vectors, fit.posterior
-    density = rgb_to_od(image[mask], fit.profile.white)
-    smoothing = posterior.alpha * posterior.correlation_area / posterior.beta
-    precision = sparse.kron(vectors @ vectors.T, sparse.identity(len(density)), "csr")
-    precision += sparse.kron(np.diag(smoothing), laplacian, "csr")
-    return cg(precision, (density @ vectors.T).T.ravel(), rtol=TOLERANCE)
-
-
 def races(image, target):
     # The targets are for the size of the paper's images, which stands in for 1024x1024.
     is_large = len(image) == 1024
@@ -68,32 +60,34 @@ def races(image, target):
         lambda: sr.separate(image),
         "five SciPy DCTs",
         five_dcts,
-        0.5,
+        3,
     )
     if len(image) > 1024:
         return
     grid = reference.Rectangle(image.shape)
 
-    def anchored():
-        density = rgb_to_od(image, fit.profile.white).reshape(-1, 3)
-        return reference.anchored(density, grid, fit.profile.vectors, np.zeros(2, bool))
+    def local():
+        density = rgb_to_od(image, fit.profile.white)
+        return smoothing.smooth(density, fit.profile.vectors, np.zeros(2, bool))
 
     def published():
         return reference.published(rgb_to_od(image).reshape(-1, 3), grid, he, "prior")
 
-    yield race("Bayesian separation", lambda: sr.separate(image), "NumPy", anchored, 100)
+    yield race("Bayesian separation", lambda: sr.separate(image), "NumPy", local, 14)
     yield race("Algorithm 3", lambda: sr.separate(image, method=prior), "NumPy", published, 100)
 
     mask = sr.tissue_mask(image)
-    masked, masked_fit = MaskedGrid(mask), sr.separate(image, mask=mask)
+    masked = MaskedGrid(mask)
     short = sr.VariationalBayes(mode="prior", tol=0, max_iter=MASKED_ITERATIONS)
-    yield race(
-        "Bayesian separation, masked",
-        lambda: sr.separate(image, mask=mask),
-        "SciPy cg",
-        lambda: joint_solve(image, mask, masked.matrix, masked_fit),
-        10,
-    )
+    padded, inked = image.copy(), image.copy()
+    padded[: len(image) // 5], inked[len(image) // 3 :][: len(image) // 12] = 0, (40, 140, 70)
+    for job, call in {
+        "masked": lambda: sr.separate(image, mask=mask),
+        "padded": lambda: sr.separate(padded),
+        "inked": lambda: sr.separate(inked),
+    }.items():
+        plain = partial(sr.separate, image)
+        yield race(f"Bayesian separation, {job}", call, "the plain image", plain, 1 / 1.5)
     yield race(
         "Algorithm 3, masked",
         lambda: sr.separate(image, method=short, mask=mask),

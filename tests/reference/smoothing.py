@@ -5,9 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 from scipy import ndimage
 
-from .bayes import LAPLACIAN, LEAST_NOISE
+from .bayes import LEAST_NOISE
 
 SIDE = 9
+FINEST = np.outer([1, -2, 1], [1, -2, 1]) / 6
 
 
 def window_mean(plane):
@@ -31,14 +32,12 @@ def deviation(hue, total):
     return hue - total * (share + slope * (total - mean))
 
 
-def variances(stains, squares, unshared):
+def variances(stains, squares, finest):
     """The noise, its correlation area, and each hue's prior variance and shrinkage."""
     weakest = squares[1] + LEAST_NOISE
-    correlation = np.clip(1 - (unshared + LEAST_NOISE) / weakest, 0, 0.9)
-    if stains < 3:
-        noise, area = weakest, ((1 + correlation) / (1 - correlation)) ** 2
-    else:
-        noise, area = weakest * (1 - correlation), 1
+    finest = np.clip(finest + LEAST_NOISE, weakest / 100, weakest)
+    noise = weakest if stains < 3 else finest
+    area = noise / finest
     prior = np.maximum(squares - noise, 0)
     return noise, area, prior, noise * area / (prior + noise * area)
 
@@ -51,16 +50,16 @@ def smooth(density, vectors, chromogens, mask=True):
     total = total.clip(0)
 
     deviations = np.array([deviation(hue * used, total * used) for hue in hues])
-    unshared = deviations[1] * ndimage.convolve(deviations[1], LAPLACIAN, mode="constant")
+    finest = used * ndimage.convolve(deviations[1], FINEST, mode="constant") ** 2
     squares = np.array([window_mean(plane**2) for plane in deviations])
-    *_, shrinkage = variances(stains, squares, window_mean(unshared))
+    *_, shrinkage = variances(stains, squares, window_mean(finest))
     shares = (np.dstack([total, *(hues - shrinkage * deviations)]) @ unmix).clip(0)
     shares *= 1 + np.where(chromogens, (shares @ chromogens / 5)[..., None] ** 4, 0)
     shares /= shares.sum(axis=-1, keepdims=True) + 1e-300
 
     pixels = max(used.sum(), 1)
     squares = (deviations**2).sum(axis=(1, 2)) / pixels
-    noise, area, prior, shrinkage = variances(stains, squares, unshared.sum() / pixels)
+    noise, area, prior, shrinkage = variances(stains, squares, finest.sum() / pixels)
     doubts = [noise * axes[:, 0] @ axes[:, 0], *(prior * shrinkage)]
     return SimpleNamespace(
         concentrations=shares * total[..., None],

@@ -1,76 +1,47 @@
-import json
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
-import pytest
 from PIL import Image
 
 import stainrs as sr
 
 SCRIPT = Path(__file__).parents[2] / "benches" / "separation.py"
-STAINS = sr.StainProfile([[0.58, 0.75, 0.32], [0.22, 0.86, 0.46]])
 
 
-def run(folder, entries):
-    (folder / "manifest.json").write_text(json.dumps(entries))
-    command = [sys.executable, SCRIPT, folder / "manifest.json"]
-    return subprocess.run(command, capture_output=True, text=True)
+def run(folder):
+    return subprocess.run([sys.executable, SCRIPT, folder], capture_output=True, text=True)
 
 
-def parse(table):
-    """Return `cells[group][method]`, as numbers for H and for E."""
-    header, _, *rows = [line[2:-2].split(" | ") for line in table.splitlines()]
-    return {
-        h[0]: {
-            method: np.array([cell.replace("-", "nan").split("/") for cell in cells], float)
-            for method, *cells in zip(header[2:], h[2:], e[2:], strict=True)
-        }
-        for h, e in zip(rows[::2], rows[1::2], strict=True)
-    }
+def row(table, method):
+    header, _, *rows = (line[2:-2].split(" | ") for line in table.splitlines())
+    cells = next(cells for name, *cells in rows if name == method)
+    return dict(zip(header[1:], map(float, cells), strict=True))
 
 
-def test_tables_for_each_kind_of_truth(tmp_path):
-    def save(name, pixels):
-        Image.fromarray(pixels).save(tmp_path / name)
-        return name
-
-    image, amounts = sr.datasets.synthetic_tissue((96, 96), profile=STAINS)
-    singles = [sr.od_to_rgb(amounts[..., [row]] * STAINS.vectors[row]) for row in (0, 1)]
-    nucleus = np.pad(np.ones((32, 32), bool), 32)
-    pure = sr.od_to_rgb(STAINS.vectors[np.where(nucleus, 0, 1)] * (0.8 + amounts[..., 1:]))
-    files = [save(f"{row}.png", single) for row, single in enumerate(singles)]
-    tissue = {"image": save("tissue.png", image), "reference": STAINS.vectors.tolist()}
-    masked = {"image": save("pure.png", pure), "nuclei": save("mask.png", nucleus)}
-    entries = [
-        tissue | {"group": "listed", "vectors": STAINS.vectors.tolist()},
-        tissue | {"group": "imaged", "stain_images": files},
-        masked | {"group": "masked", "reference": "group"},
-    ]
-    settings, _, images, _, vectors = run(tmp_path, entries).stdout.split("\n\n")
-    images, vectors = parse(images), parse(vectors)
-
-    assert "sigma=1.5" in settings
-    assert list(vectors) == ["listed (1)", "masked (1)", "**Mean**"]
-    ruifrok = sr.metrics.vector_distance(sr.preset("he"), STAINS)
-    for row in vectors.values():
-        np.testing.assert_allclose(row["Ruifrok"].ravel(), ruifrok, atol=0.005)
-        assert max(row["prior"].max(), row["Macenko"].max()) < ruifrok.max()
-    fixed = sr.separate(image, sr.preset("he"))
-    expected = [sr.metrics.psnr(fixed.render(row), singles[row]) for row in (0, 1)]
-    np.testing.assert_allclose(images["imaged (1)"]["Ruifrok"][:, 0], expected, atol=0.01)
-    assert np.isnan(images["imaged (1)"]["known"]).all()
-    assert (images["listed (1)"]["known"] > (35, 0.95)).all()
-    assert np.isfinite(list(images["**Mean**"].values())).all()
+def test_true_vectors_score_well_on_each_kind_of_truth(tmp_path):
+    he = sr.preset("he")
+    image, amounts = sr.datasets.synthetic_tissue((128, 128), profile=he)
+    y, x = np.unravel_index(amounts[16:-16, 16:-16, 0].argmax(), (96, 96))
+    for name, pixels in {
+        "hematoxylin/gland/stained": image,
+        "hematoxylin/gland/truth": sr.od_to_rgb(amounts[..., :1] * he.vectors[0]),
+        "nuclei/images/a": image,
+        "nuclei/masks/a": amounts[..., 0] > 0.6,
+        "mitoses/a": image[y : y + 32, x : x + 32],
+    }.items():
+        (path := tmp_path / f"{name}.png").parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(path)
+    measured, drawn = (row(x, "Ruifrok's vectors") for x in run(tmp_path).stdout.split("\n\n")[:2])
+    assert measured["gland: correlation"] > 0.99
+    assert measured["gland: PSNR"] > 40
+    assert drawn["Nucleus AUC"] > 0.99
+    assert drawn["Texture"] > 0.7
+    assert drawn["Negative"] == drawn["Mitosis in eosin"] == 0
 
 
-@pytest.mark.parametrize(
-    ("entry", "cause"),
-    [({"vector": []}, "one of"), ({"nuclei": "mask.png"}, "absent.png")],
-)
-def test_a_wrong_manifest_is_explained(tmp_path, entry, cause):
-    result = run(tmp_path, [{"image": "absent.png", "group": "Colon"} | entry])
-    assert result.returncode == 1
-    assert result.stderr.startswith("error: ")
-    assert cause in result.stderr
+def test_a_folder_without_cases_is_explained(tmp_path):
+    result = run(tmp_path)
+    assert result.returncode == 2
+    assert "holds no hematoxylin/" in result.stderr

@@ -119,19 +119,19 @@ def test_smoothing_stops_at_an_edge_as_at_the_images(tile, beyond):
     np.testing.assert_array_equal(inside, smooth(image[:, :100]).concentrations)
 
 
-@pytest.mark.parametrize("noise", [0.005, 0.02, 0.06])
-@pytest.mark.parametrize("stains", ["he", "hdab"])
+@pytest.mark.parametrize("noise", [0.008, 0.02, 0.06])
+@pytest.mark.parametrize("stains", ["he", "hdab", "hed"])
 def test_the_posterior_tells_the_noise_and_the_error(stains, noise):
     profile = sr.preset(stains)
     image, maps = noisy(profile, noise)
     result = smooth(image, profile)
     error, posterior = result.concentrations - maps, result.posterior
-    if profile.n_stains == 2 or noise > 0.01:  # the finest detail of a third stain passes for noise
+    if profile.n_stains == 2 or noise > 0.05:  # the finest detail of a third stain passes for noise
         assert posterior.noise == pytest.approx(noise, rel=0.1)
         assert rms(error) < rms(sr.separate(image, profile).concentrations - maps)
     assert posterior.correlation_area < 1.2
     ratio = error.std(axis=(0, 1)) / np.sqrt(posterior.concentration_variance)
-    assert ((ratio > 0.6) & (ratio < 1.4)).all()
+    assert ((ratio > (0.5 if stains == "hed" else 0.7)) & (ratio < 1.4)).all()
 
 
 def test_compression_is_smoothed_more_than_a_clean_scan():

@@ -139,8 +139,8 @@ impl Summary {
     #[new]
     fn new(sample: &estimate::Summary, spectrum: Vec<f64>, evidence: Sums) -> PyResult<Self> {
         let spectrum = Spectrum::from_numbers(&spectrum).map_err(raise)?;
-        let (pixels, squares, unshared) = evidence;
-        let evidence = Evidence { pixels, squares, unshared };
+        let (pixels, squares, finest) = evidence;
+        let evidence = Evidence { pixels, squares, finest };
         Ok(Self(bayes::Summary { sample: sample.0.clone(), spectrum, evidence }))
     }
 
@@ -150,9 +150,9 @@ impl Summary {
     }
 
     fn parts(&self) -> (estimate::Summary, Vec<f64>, Sums) {
-        let Evidence { pixels, squares, unshared } = self.0.evidence;
+        let Evidence { pixels, squares, finest } = self.0.evidence;
         let sample = estimate::Summary(self.0.sample.clone());
-        (sample, self.0.spectrum.to_numbers(), (pixels, squares, unshared))
+        (sample, self.0.spectrum.to_numbers(), (pixels, squares, finest))
     }
 
     fn merge(&self, py: Python<'_>, other: &Self) -> PyResult<Self> {

@@ -50,8 +50,8 @@ struct Stream {
     used: Ring<3>,
     /// Each hue's deviation from its colour line.
     deviations: Ring<2>,
-    /// Each pixel's term of [`Evidence::unshared`].
-    unshared: Ring<1>,
+    /// Each pixel's term of [`Evidence::finest`].
+    finest: Ring<1>,
     windows: Windows,
     concentrations: [Row; 3],
     /// The four sums of an [`Evidence`], down each column.
@@ -94,11 +94,11 @@ impl Tile<'_, '_> {
         for row in row..self.size.0 + 2 * HALO {
             self.advance(&mut stream, model, row);
         }
-        let [pixels, strongest, weakest, unshared] = stream
+        let [pixels, strongest, weakest, finest] = stream
             .sums
             .each_ref()
             .map(|sums| sums.values()[HALO..][..self.size.1].iter().copied().map(f64::from).sum());
-        Ok(Evidence { pixels, squares: [strongest, weakest], unshared })
+        Ok(Evidence { pixels, squares: [strongest, weakest], finest })
     }
 
     /// Takes in `row`, and moves every step on by one.
@@ -108,7 +108,7 @@ impl Tile<'_, '_> {
             stream.split(simd, model, row, width);
             if row >= 2 * RADIUS {
                 stream.deviate(simd, row - RADIUS, width);
-                stream.compare_neighbors(simd, row - RADIUS - 1, width);
+                stream.measure_finest(simd, row - RADIUS - 1, width);
             }
         });
         if row >= 2 * HALO {
@@ -188,14 +188,16 @@ impl Stream {
         }
     }
 
+    /// Immerkaer's measure of noise: second differences both ways, which edges hardly show in.
     #[inline(always)]
-    fn compare_neighbors<S: Simd>(&mut self, simd: S, row: usize, width: usize) {
-        let [above, own, below] = each!(step => &self.deviations[row + step - 1][1]);
-        let [unshared] = &mut self.unshared[row];
+    fn measure_finest<S: Simd>(&mut self, simd: S, row: usize, width: usize) {
+        let rows = each!(step => &self.deviations[row + step - 1][1]);
+        let (used, [finest]) = (&self.own[row][3], &mut self.finest[row]);
         for at in vectors::<S>(width) {
-            let around = above.load(simd, at) + below.load(simd, at) + own.beside(simd, at, 1);
-            let own = own.load(simd, at);
-            unshared.store::<S>(at, own * around.mul_add(-0.25, own));
+            let [above, own, below] =
+                each!(i => rows[i].load(simd, at).mul_add(-2.0, rows[i].beside(simd, at, 1)));
+            let detail = own.mul_add(-2.0, above + below) * (used.load(simd, at) * (1.0 / 6.0));
+            finest.store::<S>(at, detail * detail);
         }
     }
 
@@ -226,11 +228,11 @@ impl Stream {
     #[inline(always)]
     fn add_evidence<S: Simd>(&mut self, simd: S, row: usize, width: usize) {
         let [strongest, weakest] = &self.deviations[row];
-        let planes = [strongest, weakest, &self.unshared[row][0]];
+        let planes = [strongest, weakest, &self.finest[row][0]];
         let used = &self.own[row][3];
         for at in vectors::<S>(width) {
-            let [strongest, weakest, unshared] = each!(i => planes[i].load(simd, at));
-            let terms = [used.load(simd, at), strongest * strongest, weakest * weakest, unshared];
+            let [strongest, weakest, finest] = each!(i => planes[i].load(simd, at));
+            let terms = [used.load(simd, at), strongest * strongest, weakest * weakest, finest];
             for (sums, term) in self.sums.iter_mut().zip(terms) {
                 sums.store::<S>(at, sums.load(simd, at) + term);
             }
@@ -239,14 +241,14 @@ impl Stream {
 
     #[inline(always)]
     fn sum_deviations<S: Simd>(&mut self, simd: S, row: usize, width: usize) {
-        let (deviations, unshared) = (self.deviations.around(row), self.unshared.around(row));
+        let (deviations, finest) = (self.deviations.around(row), self.finest.around(row));
         for at in vectors::<S>(width) {
             let mut sums = [splat(simd, 0.0); 3];
-            for ([strongest, weakest], [unshared]) in deviations.iter().zip(&unshared) {
+            for ([strongest, weakest], [finest]) in deviations.iter().zip(&finest) {
                 let (strongest, weakest) = (strongest.load(simd, at), weakest.load(simd, at));
                 sums[0] = strongest.mul_add(strongest, sums[0]);
                 sums[1] = weakest.mul_add(weakest, sums[1]);
-                sums[2] += unshared.load(simd, at);
+                sums[2] += finest.load(simd, at);
             }
             for (columns, sum) in self.windows.columns.iter_mut().zip(sums) {
                 columns.store::<S>(at, sum);
