@@ -1,5 +1,6 @@
 """Threads and processes: nothing hangs, and no worker repeats another's draws."""
 
+import json
 import multiprocessing
 import os
 import pickle
@@ -14,7 +15,7 @@ import pytest
 
 import stainrs as sr
 
-METHODS = [name for name in ("fork", "spawn") if name in multiprocessing.get_all_start_methods()]
+METHODS = multiprocessing.get_all_start_methods()
 LARGE = np.random.default_rng(0).integers(0, 256, (800, 800, 3), dtype=np.uint8)
 TIMEOUT = 120
 
@@ -57,22 +58,52 @@ def test_a_process_pool_never_repeats_a_draw(method):
             assert pool.map(jitter.sample, range(4)) == [jitter.sample(draw) for draw in range(4)]
 
 
-def test_spawned_workers_that_rebuild_a_scripts_augmenter_draw_differently(tmp_path):
-    (tmp_path / "script.py").write_text(
-        """
-import multiprocessing, stainrs
-jitter = stainrs.HEDJitter(seed=0)
-def draw():
-    print(jitter.sample())
+SCRIPT = """
+import json, multiprocessing, sys
+from concurrent.futures import ProcessPoolExecutor
+import stainrs
+
+in_script = stainrs.HEDJitter(seed=0)
+
+def start(barrier):
+    global in_initializer, everyone
+    in_initializer, everyone = stainrs.HEDJitter(seed=1), barrier
+
+def draw(_):
+    import later
+    everyone.wait()
+    in_task = stainrs.HEDJitter(seed=3)
+    return [own.sample() for own in (in_script, in_initializer, later.jitter, in_task)]
+
 if __name__ == "__main__":
-    for _ in range(2):
-        worker = multiprocessing.get_context("spawn").Process(target=draw)
-        worker.start()
-        worker.join()
+    context = multiprocessing.get_context(sys.argv[1])
+    draws = [stainrs.HEDJitter(seed=seed).sample() for seed in range(4)]
+    for make in (context.Pool, lambda count, *setup: ProcessPoolExecutor(count, context, *setup)):
+        with make(2, start, [context.Barrier(2)]) as pool:
+            draws += [own for four in pool.map(draw, range(2)) for own in four]
+    print(json.dumps(list(map(str, draws))))
 """
-    )
-    draws = subprocess.check_output([sys.executable, tmp_path / "script.py"], timeout=TIMEOUT)
-    assert len(set(draws.splitlines())) == 2
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_workers_draw_differently_wherever_their_augmenter_was_made(method, tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    (tmp_path / "later.py").write_text("import stainrs\njitter = stainrs.HEDJitter(seed=2)")
+    command = [sys.executable, tmp_path / "script.py", method]
+    assert len(set(json.loads(subprocess.check_output(command, timeout=TIMEOUT)))) == 20
+
+
+@pytest.mark.skipif("fork" not in METHODS, reason="needs fork")
+def test_children_of_a_bare_fork_draw_differently():
+    code = """
+import os, stainrs
+for _ in range(2):
+    if os.fork() == 0:
+        break
+    os.wait()
+print(stainrs.HEDJitter(seed=0).sample())
+"""
+    assert len(set(python(code).stdout.splitlines())) == 3
 
 
 def test_threads_share_an_augmenter():

@@ -24,6 +24,20 @@ def kind_of(value: object) -> Kind | None:
     return "array" if hasattr(value, "__array__") else None
 
 
+def is_column(value: object) -> bool:
+    """Tell whether `value` is a table's column, or an array, of paths or of images."""
+    if isinstance(value, np.ndarray):
+        return value.ndim == 1 and value.dtype.kind in "OSTU"
+    return kind_of(value) == "array" and len(getattr(value, "shape", ())) == 1
+
+
+def as_list(values: Any) -> Any:
+    """Return an array, tensor or column as Python's own values, and anything else as it is."""
+    if hasattr(values, "tolist"):
+        return values.tolist()
+    return values.to_list() if hasattr(values, "to_list") else values
+
+
 def is_annotation(value: object) -> bool:
     """Tell whether torchvision's types mark `value` as a mask, boxes or key points."""
     types = sys.modules.get("torchvision.tv_tensors")
@@ -85,13 +99,9 @@ def to_array(value: Any, kind: Kind | None) -> NDArray[Any]:
 def from_array(array: NDArray[Any], kind: Kind) -> Any:
     """Return `array` in a container of this kind."""
     if kind == "pil":
-        from PIL import Image
-
-        return Image.fromarray(array)
+        return sys.modules["PIL.Image"].fromarray(array)
     if kind == "tensor":
-        import torch
-
-        return torch.from_numpy(array)
+        return sys.modules["torch"].from_numpy(array)
     return array
 
 
@@ -100,8 +110,11 @@ def like(array: NDArray[Any], original: Any, kind: Kind) -> Any:
     result = from_array(array, kind)
     if kind == "array":
         return result.astype(getattr(original, "dtype", result.dtype), copy=False)
-    if kind == "tensor" and (type(original), original.dtype) != (type(result), result.dtype):
-        # Subclasses, such as torchvision's images and MONAI's, keep their metadata when cloned.
+    if kind == "tensor" and (type(original) is not type(result) or original.dtype != result.dtype):
+        types = sys.modules.get("torchvision.tv_tensors")
+        if types is not None and type(original) is types.Image:
+            return result.to(_plain(original).dtype).as_subclass(types.Image)
+        # Other subclasses, such as MONAI's, keep their metadata when cloned.
         clone = original.detach().clone()
         clone.copy_(result)
         return clone
@@ -110,6 +123,7 @@ def like(array: NDArray[Any], original: Any, kind: Kind) -> Any:
 
 def tensor_to_array(tensor: Any) -> NDArray[Any]:
     """Return a CPU tensor's memory; half precision is widened."""
+    tensor = _plain(tensor)
     if not tensor.is_cpu:
         raise StainTypeError(
             f"the tensor is on {tensor.device}, and this runs on the CPU; use the layers of "
@@ -119,6 +133,22 @@ def tensor_to_array(tensor: Any) -> NDArray[Any]:
         tensor = tensor.float()
     array: NDArray[Any] = (tensor.detach() if tensor.requires_grad else tensor).numpy()
     return array
+
+
+def padded_pixels(image: Any) -> NDArray[np.uint8]:
+    """Return an RGB PIL image as Pillow holds it, with a fourth byte; dropping that is slow."""
+    return np.ndarray((image.height, image.width, 4), np.uint8, image.tobytes("raw", "RGBX"))
+
+
+def from_padded(pixels: NDArray[np.uint8]) -> Any:
+    """Return the reverse of `padded_pixels`."""
+    return sys.modules["PIL.Image"].frombytes("RGB", pixels.shape[1::-1], pixels, "raw", "RGBX")
+
+
+def _plain(tensor: Any) -> Any:
+    """Return `tensor` without its subclass, through which every attribute is slow to reach."""
+    plain = sys.modules["torch"].Tensor
+    return tensor if type(tensor) is plain else tensor.as_subclass(plain)
 
 
 def _from_pil(image: Any) -> NDArray[Any]:

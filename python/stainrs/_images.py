@@ -62,7 +62,16 @@ class Images:
         uint16, float32 or float64.
     """
 
-    __slots__ = ("_bits", "_channels_first", "_depths", "_is_plain", "_kind", "_original", "pixels")
+    __slots__ = (
+        "_bits",
+        "_channels_first",
+        "_depths",
+        "_is_plain",
+        "_kind",
+        "_original",
+        "_padded",
+        "pixels",
+    )
 
     def __init__(
         self, images: ImageLike, channel_axis: int | None = None, bits: Bits = None
@@ -70,11 +79,16 @@ class Images:
         self._bits = None if bits is None else _options.integer("bits", bits, 8, 16)
         self._depths: Sequence[Bits] | None = None
         self._original = array = images
+        self._padded: NDArray[np.uint8] | None = None
         kind: _containers.Kind | None = "array"
         self._is_plain = type(images) is np.ndarray
         if not self._is_plain:
             kind = _containers.kind_of(images)
-            array = _containers.image_to_array(images, kind)
+            if kind == "pil" and images.mode == "RGB":
+                self._padded = _containers.padded_pixels(images)
+                array = self._padded[..., :3]
+            else:
+                array = _containers.image_to_array(images, kind)
         self._kind: _containers.Kind = kind or "array"
         if array.dtype.char != "B":
             array = _in_core_dtype(array)
@@ -171,6 +185,10 @@ class Images:
             _containers.refuse_gradient(self._original)
         if out is not None:
             return self._run_into(pipelines, out, pixels.shape[-1], pixels.dtype)
+        if self._padded is not None:
+            result = np.empty_like(self._padded)
+            _core.run(pipelines, self._padded, result)
+            return _containers.from_padded(result)
         if self._channels_first:
             result = Form("array", pixels.dtype, True).make(pipelines, pixels, pixels.shape[-1])
         else:
@@ -245,7 +263,7 @@ class Images:
 
 def is_image(value: object) -> bool:
     """Tell whether `value` is one image or batch, as opposed to a collection of them."""
-    return _containers.kind_of(value) is not None
+    return _containers.kind_of(value) is not None and not _containers.is_column(value)
 
 
 def each_input(

@@ -8,6 +8,7 @@ from random import Random
 from typing import Any, SupportsIndex
 
 from . import _options
+from ._containers import as_list
 from ._images import per_image
 from .errors import StainTypeError
 from .threads import is_starting_worker
@@ -75,7 +76,7 @@ def draws_of_batch(draw: Any, count: int) -> Sequence[Draw | None]:
     parts = _parts(draw)
     # A loader collates each part of its samples' draws into an array of its own.
     if any(getattr(part, "ndim", 0) == 1 for part in parts):
-        columns = (part.tolist() if hasattr(part, "tolist") else part for part in parts)
+        columns = map(as_list, parts)
         return list(zip(*(per_image("draw", column, count) for column in columns), strict=True))
     if draw is None or isinstance(draw, list):
         return per_image("draw", draw, count)

@@ -132,4 +132,4 @@ class KeyedTransform:
 def sources_of_batch(source: Any, count: int) -> Sequence[Any]:
     """Return the `source` of each image."""
     # A loader collates whole-number keys into a tensor.
-    return per_image("source", source.tolist() if hasattr(source, "tolist") else source, count)
+    return per_image("source", _containers.as_list(source), count)

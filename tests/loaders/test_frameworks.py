@@ -31,6 +31,23 @@ def test_torchvision_compose_with_a_mask(image):
     np.testing.assert_array_equal(mask, MASK[:, ::-1])
 
 
+@pytest.mark.parametrize(
+    "transform", [sr.HEDJitter("strong"), sr.Normalizer().fit(TILE[..., ::-1])]
+)
+def test_torchvisions_types_tell_the_image_from_the_mask(transform):
+    types = need("torchvision.tv_tensors")
+    image, mask = (kind(TILE.transpose(2, 0, 1)) for kind in (types.Image, types.Mask))
+    expected = transform(TILE, draw=0).transpose(2, 0, 1)
+    assert (expected != image.numpy()).any()
+    calls = [(mask, image)], [[mask, image]], [mask, image], [mask, TILE.transpose(2, 0, 1)]
+    for inputs in calls:
+        same, changed = transform(*inputs, draw=0)
+        assert same is mask
+        np.testing.assert_array_equal(changed, expected)
+    with pytest.raises(sr.StainTypeError, match="Mask is no image"):
+        transform(mask)
+
+
 def test_monai_dict_samples():
     transforms, data = need("monai.transforms"), need("monai.data")
     compose = transforms.Compose(

@@ -12,7 +12,8 @@ import stainrs as sr
 
 torch = pytest.importorskip("torch", reason="needs PyTorch: run `make test-loaders`")
 
-METHODS = [name for name in ("fork", "spawn") if name in multiprocessing.get_all_start_methods()]
+METHODS = multiprocessing.get_all_start_methods()
+QUICKEST = "fork" if "fork" in METHODS else "spawn"
 TILE = sr.datasets.synthetic_tissue((64, 64)).image
 BANK = sr.StainBank([sr.estimate(TILE), sr.preset("he")])
 
@@ -49,8 +50,9 @@ def _parent_has_used_its_threads(threads, monkeypatch):
     sr.HEDJitter()(np.tile(TILE, (12, 12, 1)))
 
 
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("persistent", [False, True])
+@pytest.mark.parametrize(
+    ("method", "persistent"), [(QUICKEST, False), *((method, True) for method in METHODS)]
+)
 def test_workers_and_epochs_never_repeat(method, persistent):
     dataset = Tiles()
     in_parent = two_epochs(dataset, workers=0)
@@ -59,7 +61,7 @@ def test_workers_and_epochs_never_repeat(method, persistent):
     assert len({*seeded, *unseeded, *in_parent[0], *in_parent[1]}) == 48
     assert named == in_parent[2]
     # The parent's own draws, and how workers start, make no difference to a seeded run.
-    again = two_epochs(Tiles(), **options | {"multiprocessing_context": METHODS[0]})
+    again = two_epochs(Tiles(), **options | {"multiprocessing_context": QUICKEST})
     assert again[0] == seeded
 
 
@@ -100,6 +102,26 @@ def test_collated_keys_masks_and_out():
     assert mixup(batch, source=torch.tensor([1, 0]), draw=[5, 6], out=out) is out
     np.testing.assert_array_equal(out[1].permute(1, 2, 0), mixup(TILE, source=0, draw=6))
     assert sr.estimate(batch, mask=torch.zeros(64, 64, dtype=torch.bool)).status == "blank"
+
+
+def test_a_gradient_is_never_dropped_in_silence():
+    tensor = (torch.tensor(TILE).permute(2, 0, 1) / 255).requires_grad_()
+    normalizer = sr.Normalizer().fit(tensor)
+    for call in (sr.HEDJitter(), normalizer.transform, sr.separate, sr.rgb_to_od):
+        with pytest.raises(sr.StainTypeError, match=r"stainrs\.torch"):
+            call(tensor)
+        with torch.no_grad():
+            call(tensor)
+    with pytest.raises(sr.StainTypeError, match="gradient"):
+        normalizer(tensor.detach(), out=tensor)
+
+
+def test_swapped_tensors_are_both_kept():
+    jitter, first = sr.HEDJitter(), torch.tensor(TILE).permute(2, 0, 1)
+    pair = [first, 255 - first]
+    expected = jitter(pair, draw=0)
+    jitter(pair, draw=0, out=pair[::-1])
+    torch.testing.assert_close(pair[::-1], expected)
 
 
 def test_a_tensor_on_another_device_is_refused():

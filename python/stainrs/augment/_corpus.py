@@ -1,17 +1,18 @@
 """Going through a large collection of images once, in parallel and in bounded memory."""
 
+import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import Any
 
+from .._containers import is_column
 from .._images import is_image
 from .._parallel import map_in_threads
 from ..errors import StainTypeError
 from ..threads import get_num_threads
 
-T = TypeVar("T")
-R = TypeVar("R")
+_PATH = (str, bytes, os.PathLike)
 
 
 def entries(images: Any) -> tuple[Iterator[Any], int | None]:
@@ -19,7 +20,11 @@ def entries(images: Any) -> tuple[Iterator[Any], int | None]:
 
     A batch, such as a data loader yields, counts as its images; under a dict's key it is pooled.
     """
-    if isinstance(images, str | os.PathLike) or (is_image(images) and not _is_batch(images)):
+    if hasattr(images, "columns") and hasattr(images, "shape"):
+        raise StainTypeError(
+            'pass the column of images or paths, such as table["path"], not a table'
+        )
+    if isinstance(images, _PATH) or (is_image(images) and not _is_batch(images)):
         return iter([images]), 1
     if isinstance(images, Mapping):
         return map(_unwrap, images.values()), len(images)
@@ -36,12 +41,16 @@ def entries(images: Any) -> tuple[Iterator[Any], int | None]:
 
 def load(entry: Any) -> Any:
     """Return the image or images of an entry, reading any files."""
-    if isinstance(entry, list):
+    if isinstance(entry, list) or is_column(entry):
         return map(load, entry)
-    if isinstance(entry, str | os.PathLike):
+    if isinstance(entry, _PATH):
         from ..files import read_image
 
-        return read_image(entry)
+        return read_image(os.fsdecode(entry))
+    if isinstance(entry, io.BytesIO):
+        from PIL import Image
+
+        return Image.open(entry)
     return entry
 
 
@@ -68,13 +77,15 @@ def _is_batch(value: object) -> bool:
 def _unwrap(sample: Any) -> Any:
     """Return the image of a dataset's sample; a list of only images or paths stays whole."""
     if isinstance(sample, Mapping):
+        if sample.keys() == {"bytes", "path"}:  # an image that Hugging Face has not decoded
+            return io.BytesIO(sample["bytes"]) if sample["bytes"] else sample["path"]
         if "image" not in sample:
             raise StainTypeError(f'a dict sample needs an "image" entry, but has {list(sample)}')
-        return sample["image"]
+        return _unwrap(sample["image"])
     if not (isinstance(sample, tuple | list) and sample):
         return sample
     is_tiles = isinstance(sample, list) and all(
-        isinstance(part, str | os.PathLike) or (is_image(part) and getattr(part, "ndim", 3) == 3)
+        isinstance(part, _PATH) or (is_image(part) and getattr(part, "ndim", 3) == 3)
         for part in sample
     )
     return sample if is_tiles else sample[0]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Integral
-from os import PathLike, fspath
+from os import PathLike, fsdecode
 from typing import Any
 
 from .. import _storage
@@ -55,7 +55,7 @@ class StainBank(Mapping[Key, StainProfile]):
         pairs = profiles.items() if isinstance(profiles, Mapping) else enumerate(profiles)
         self._profiles = {_label(key): profile for key, profile in pairs}
         first = _check_profiles(self._profiles)
-        self._domains = _domains(list(self._profiles), domains)
+        self._domains = _domains(list(self._profiles), _by_index(domains, list(self._profiles)))
         self._method = _method_of(self._profiles) if method is None else as_estimator(method)
         if self._method.n_stains != first.n_stains:
             raise OptionError(f"the profiles have {first.n_stains} stains, unlike {self._method}")
@@ -76,9 +76,9 @@ class StainBank(Mapping[Key, StainProfile]):
         Parameters
         ----------
         images
-            A batch, or a list, dict, iterable, dataset or data loader. Each item is an image, a
-            file's path, a list of those to pool, a tuple that starts with one, or a dict with an
-            ``"image"``.
+            A batch, or a list, dict, table's column, iterable, dataset or data loader. Each item is
+            an image, a file's path, a list of those to pool, a tuple that starts with one, or a
+            dict with an ``"image"``.
         groups
             The slide of each image. A group is pooled into one profile, in constant memory, and
             its name is the key. Otherwise the key is the image's position, or its key in a dict.
@@ -97,6 +97,7 @@ class StainBank(Mapping[Key, StainProfile]):
         if groups is None and isinstance(images, Mapping):
             groups = list(images)
         keys = None if groups is None else _labels("groups", groups, total)
+        domains = domains if keys is None else _by_index(domains, keys)
         if not isinstance(domains, Mapping | None):
             domains = _labels("domains", domains, total if keys is None else len(keys))
             domains = domains if keys is None else _domains_of_groups(keys, domains)
@@ -192,8 +193,8 @@ class StainBank(Mapping[Key, StainProfile]):
 
 def _as_label(value: Any) -> Key | None:
     value = value.item() if getattr(value, "ndim", None) == 0 else value
-    if isinstance(value, str | PathLike):
-        return str(fspath(value))
+    if isinstance(value, str | bytes | PathLike):
+        return str(fsdecode(value))
     is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
     return int(value) if is_whole else None
 
@@ -227,6 +228,16 @@ def _tasks(items: Iterable[Any], keys: Sequence[Key] | None) -> Iterator[tuple[K
         positions[keys[index]] += 1
     if index + 1 != len(keys):
         raise OptionError(f"there are {len(keys)} groups, but each image needs exactly one")
+
+
+def _by_index(domains: Any, keys: Sequence[Key]) -> Any:
+    """Return a pandas Series as a dict if its index holds the keys, rather than numbers of rows."""
+    if isinstance(domains, Mapping) or not hasattr(domains, "items"):
+        return domains
+    by_key = {_as_label(key): domain for key, domain in domains.items()}
+    may_be_rows = len(domains) == len(keys) and not any(isinstance(key, str) for key in keys)
+    is_keyed = len(by_key) == len(domains) and by_key.keys() >= set(keys)
+    return by_key if is_keyed and not may_be_rows else domains
 
 
 def _domains_of_groups(keys: Sequence[Key], domains: Sequence[Key]) -> dict[Key, Key]:
