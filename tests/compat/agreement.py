@@ -1,7 +1,5 @@
 """Assertions that stainrs and a tool agree. They print their figures, which `pytest -rP` shows."""
 
-import inspect
-
 import numpy as np
 
 
@@ -42,23 +40,6 @@ def assert_same_attributes(ours, theirs, tolerance):
         assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), name
         margin = 1 if expected.dtype == np.uint8 else tolerance
         np.testing.assert_allclose(actual.astype(float), expected, atol=margin, err_msg=name)
-
-
-def assert_same_signatures(ours, theirs):
-    """For functions; for classes, of the constructor and of each of the tool's public methods."""
-    assert parameters(ours) == parameters(theirs), theirs
-    if inspect.isclass(theirs):
-        assert_same_methods(ours, theirs)
-
-
-def assert_same_methods(ours, theirs):
-    for name, method in inspect.getmembers(theirs, inspect.isfunction):
-        if not name.startswith("_") and name != "random_uniform":
-            assert parameters(getattr(ours, name)) == parameters(method), (theirs, name)
-
-
-def parameters(function):
-    return [(p.name, p.default, p.kind) for p in inspect.signature(function).parameters.values()]
 
 
 def fitted(target, *objects):

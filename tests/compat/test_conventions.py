@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -10,9 +10,15 @@ import strategies
 from checks import assert_same_picture
 from reference import compat as reference
 from reference import density
-from stainrs import _core
+from stainrs import _core, datasets, files, tissue_mask
 from stainrs.compat import stain_mixup, staintools, torchstain
-from stainrs.compat.tiatoolbox import stainextract, stainnorm
+from stainrs.compat.histomicstk.preprocessing import (
+    color_conversion,
+    color_deconvolution,
+    color_normalization,
+)
+from stainrs.compat.tiatoolbox.tools import stainextract, stainnorm
+from stainrs.compat.tiatoolbox.utils.misc import contrast_enhancer
 
 lengths = st.lists(st.floats(0.5, 2), min_size=3, max_size=3)
 
@@ -107,3 +113,49 @@ def test_the_outputs_of_the_classic_script(real_data):
     results = torchstain.normalizers.MacenkoNormalizer("numpy").normalize(read("example1"))
     for actual, name in zip(results, ["norm1", "norm1_H", "norm1_E"], strict=True):
         assert_same_picture(actual, read(name))
+
+
+def test_contrast(tile):
+    np.testing.assert_array_equal(contrast_enhancer(tile, 7, 93), reference.stretched(tile, 7))
+
+
+@given(strategies.images(), st.lists(st.floats(100, 255), min_size=3, max_size=3))
+def test_colour_spaces_of_histomicstk(vector_level, image, glass):
+    sda = reference.sda(image, np.array(glass))
+    np.testing.assert_allclose(color_conversion.rgb_to_sda(image, glass), sda, atol=1e-3)
+    levels = color_conversion.sda_to_rgb(sda, glass)
+    np.testing.assert_allclose(levels, np.minimum(image, glass), atol=1e-3)
+    lab = reference.ruderman(image)
+    np.testing.assert_allclose(color_conversion.rgb_to_lab(image), lab, atol=2e-5)
+    np.testing.assert_allclose(color_conversion.lab_to_rgb(lab), image, atol=1e-2)
+    np.testing.assert_allclose(color_conversion.rgb_to_hsi(image), reference.hsi(image), 1e-6, 1e-6)
+
+
+@given(st.integers(40, 128), st.integers(40, 160), st.floats(1, 40), st.sampled_from([0, 0.03]))
+def test_uncentred_macenko(vector_level, tile, height, width, least, share):
+    sda = reference.sda(tile[:height, :width], 255)
+    w = color_deconvolution.separate_stains_macenko_pca(sda, least, share, 1 - share)
+    expected = reference.uncentred_macenko(sda.reshape(-1, 3), least, [share, 1 - share])
+    np.testing.assert_allclose(sorted(w.T[:2].tolist(), reverse=True), expected, atol=2e-3)
+    np.testing.assert_allclose(w[:, 2] @ w, [0, 0, 1], atol=1e-12)
+
+
+@settings(max_examples=8)
+@given(st.integers(50, 150), st.integers(1, 3), st.sampled_from([0, 0.05, 0.2]))
+def test_xu(vector_level, side, count, beta):
+    start = np.array(list(color_deconvolution.stain_color_map.values())[:count])
+    amounts = np.random.default_rng(side).gamma(0.4, 40, (side, side, count))
+    sda = amounts @ (start + 0.1)
+    w = color_deconvolution.separate_stains_xu_snmf(sda, start.T, beta)
+    np.testing.assert_allclose(w.T, reference.xu(sda.reshape(-1, 3), start, beta), atol=2e-3)
+
+
+def test_the_statistics_of_a_slide_leave_out_its_glass(tmp_path):
+    scene = np.full((1024, 1024, 3), (238, 232, 241), np.uint8)
+    scene[256:768, 256:768] = tissue = datasets.synthetic_tissue((512, 512)).image
+    files.write_image(tmp_path / "scan.tif", scene)
+    glass = color_normalization.background_intensity(tmp_path / "scan.tif", sample_fraction=0.1)
+    np.testing.assert_allclose(glass, (238, 232, 241), atol=1.5)
+    expected = color_conversion.lab_mean_std(tissue, ~tissue_mask(tissue))
+    actual = color_normalization.reinhard_stats(tmp_path / "scan.tif", 0.1)
+    np.testing.assert_allclose(actual, expected, atol=0.02)

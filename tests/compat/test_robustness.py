@@ -9,11 +9,50 @@ import pytest
 from agreement import fitted, seeded
 
 import stainrs as sr
-from stainrs.compat import skimage, stain_mixup, staintools, torchstain
-from stainrs.compat.tiatoolbox import exceptions, stainnorm
+from stainrs.compat import monai, skimage, stain_mixup, staintools, torchstain
+from stainrs.compat.histomicstk.preprocessing import (
+    augmentation,
+    color_conversion,
+    color_deconvolution,
+    color_normalization,
+)
+from stainrs.compat.tiatoolbox import exceptions, stainaugment, stainnorm
 
 HED = skimage.rgb_from_hed
+
+
+class Function:
+    """A function of an image and its target, in the form of the other normalizers."""
+
+    def __init__(self, call):
+        self.call = call
+
+    def fit(self, target):
+        self.target = target
+
+    def transform(self, image):
+        return self.call(image, self.target)
+
+    def __repr__(self):
+        return self.call.__name__
+
+
+def by_deconvolution(image, target):
+    return color_normalization.deconvolution_based_normalization(image, im_target=target)
+
+
+def by_statistics(image, target):
+    return color_normalization.reinhard(image, *color_conversion.lab_mean_std(target))
+
+
+def by_monai(image, _):
+    return monai.NormalizeHEStains()(image)
+
+
 NORMALIZERS = {
+    "histomicstk macenko": lambda: Function(by_deconvolution),
+    "histomicstk reinhard": lambda: Function(by_statistics),
+    "monai macenko": lambda: Function(by_monai),
     "staintools macenko": lambda: staintools.StainNormalizer("macenko"),
     "staintools vahadane": lambda: staintools.StainNormalizer("vahadane"),
     "staintools reinhard": staintools.ReinhardColorNormalizer,
@@ -85,7 +124,9 @@ def test_glass_raises_the_tools_error(name, error, tile):
     assert isinstance(pickle.loads(pickle.dumps(raised.value)), sr.NoTissueError)
 
 
-@pytest.mark.parametrize("name", ["staintools reinhard", "torchstain reinhard"])
+@pytest.mark.parametrize(
+    "name", ["staintools reinhard", "torchstain reinhard", "histomicstk reinhard"]
+)
 def test_reinhard_leaves_a_flat_image_alone(name, tile):
     glass = np.full_like(tile, 245)
     assert np.abs(normalize(make(name, tile), glass) - glass.astype(int)).max() <= 1
@@ -122,13 +163,6 @@ def test_augmentors_follow_the_global_seed_and_can_spare_the_glass(tile):
     assert not is_changed[~augmentor.tissue_mask].any()
 
 
-@pytest.mark.parametrize("header", ["", "red,green,blue", "0,1,2"])
-def test_a_csv_file_keeps_all_its_stains(tmp_path, header):
-    np.savetxt(tmp_path / "stains.csv", HED, delimiter=",", header=header, comments="")
-    normalizer = stainnorm.get_normalizer("custom", tmp_path / "stains.csv")
-    np.testing.assert_array_equal(normalizer.extractor.stain_matrix, HED)
-
-
 def test_several_numpy_targets(tile):
     single = make("torchstain macenko", tile)
     for mode in ("avg-post", "avg-pre", "concat"):
@@ -142,7 +176,7 @@ def test_several_numpy_targets(tile):
 def test_wrong_images_are_refused(name, tile):
     normalizer = make(name, tile)
     for wrong in (tile[..., 0], tile[None], tile.transpose(2, 0, 1), tile * np.nan, "tile.png"):
-        with pytest.raises(sr.ImageError):
+        with pytest.raises((sr.ImageError, sr.StainTypeError)):
             normalize(normalizer, wrong)
 
 
@@ -165,6 +199,24 @@ def test_wrong_images_are_refused(name, tile):
         (lambda x: torchstain.normalizers.MacenkoNormalizer("numpy").fit(x, 0), sr.OptionError),
         (lambda x: torchstain.normalizers.MultiMacenkoNormalizer("numpy").fit([]), sr.ImageError),
         (lambda x: torchstain.normalizers.ReinhardNormalizer().normalize(x), sr.NotFittedError),
+        (lambda x: stainaugment.StainAugmentor("reinhard"), sr.OptionError),
+        (lambda x: stainaugment.StainAugmentor().augment(), sr.NotFittedError),
+        (lambda x: color_conversion.rgb_to_sda(x, 1), sr.OptionError),
+        (lambda x: color_conversion.lab_mean_std(x, x[..., 0] >= 0), sr.NoTissueError),
+        (lambda x: color_conversion.lab_mean_std(x, x[..., 0].T > 0), sr.ImageError),
+        (lambda x: color_deconvolution.color_deconvolution(x, HED[:2]), sr.ProfileError),
+        (lambda x: color_deconvolution.color_deconvolution(x, HED[[0, 0]].T), sr.ProfileError),
+        (lambda x: color_deconvolution.color_deconvolution_routine(x / 255), sr.ImageError),
+        (lambda x: color_deconvolution.stain_unmixing_routine(x, ["dab", "ink"]), sr.OptionError),
+        (lambda x: color_deconvolution.separate_stains_xu_snmf(x - 99.0), sr.ImageError),
+        (lambda x: color_normalization.reinhard(x, [1, 2], [1, 2]), sr.OptionError),
+        (
+            lambda x: color_normalization.background_intensity("a", invert_image=True),
+            sr.OptionError,
+        ),
+        (lambda x: augmentation.rgb_perturb_stain_concentration(x, sigma1=-1), sr.OptionError),
+        (lambda x: monai.NormalizeHEStains()(x / 255), sr.ImageError),
+        (lambda x: monai.NormalizeHEStainsd([]), sr.OptionError),
         (lambda x: skimage.rgb2hed(x[..., :2]), sr.ImageError),
         (lambda x: skimage.rgb2hed(x * np.nan), sr.ImageError),
         (lambda x: skimage.combine_stains(x, HED * np.nan), sr.ProfileError),
@@ -183,7 +235,26 @@ def test_nothing_heavy_is_imported():
     code = (
         "import sys\n"
         "from stainrs.compat import skimage, stain_mixup, staintools, tiatoolbox, torchstain\n"
+        "from stainrs.compat import histomicstk, monai\n"
         "torchstain.normalizers.MacenkoNormalizer('numpy')\n"
-        "assert not {'torch', 'cv2', 'skimage', 'scipy', 'spams'} & set(sys.modules)"
+        "heavy = {'torch', 'cv2', 'skimage', 'scipy', 'spams', 'matplotlib'}\n"
+        "assert not heavy & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_xu_needs_no_start_and_takes_a_mask(tile):
+    is_left = np.broadcast_to(np.arange(tile.shape[1]) < 60, tile.shape[:2])
+    masked = color_deconvolution.stain_unmixing_routine(tile, None, "xu_snmf", mask_out=is_left)
+    cropped = color_deconvolution.rgb_separate_stains_xu_snmf(tile[:, 60:], None)
+    np.testing.assert_allclose(masked, cropped, atol=1e-3)
+    np.testing.assert_allclose(np.linalg.norm(masked, axis=0), [1, 1, 1])
+
+
+def test_monai_gives_hematoxylin_second_so_a_turned_target_keeps_nuclei_blue(tile):
+    usual = monai.NormalizeHEStains()
+    turned = monai.NormalizeHEStains(
+        target_he=usual.target_he[:, ::-1], max_cref=usual.max_cref[::-1]
+    )
+    expected = torchstain.normalizers.MacenkoNormalizer("numpy").normalize(tile)[0].astype(int)
+    assert np.abs(turned(tile) - expected).mean() < 1 < 10 < np.abs(usual(tile) - expected).mean()

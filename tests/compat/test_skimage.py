@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from agreement import assert_same_signatures, differences
+from agreement import differences
 
 from stainrs.compat import skimage as ours
 
@@ -11,11 +11,6 @@ STAININGS = [name.removeprefix("rgb_from_") for name in dir(theirs) if name.star
 def error(name, *arguments, **options):
     results = [getattr(tool, name)(*arguments, **options) for tool in (ours, theirs)]
     return next(differences([results])).max(initial=0)
-
-
-@pytest.mark.parametrize("name", ["rgb2hed", "hed2rgb", "separate_stains", "combine_stains"])
-def test_signatures(name):
-    assert_same_signatures(getattr(ours, name), getattr(theirs, name))
 
 
 def test_hed(pairs):

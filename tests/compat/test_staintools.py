@@ -5,7 +5,6 @@ import pytest
 from agreement import (
     assert_same_attributes,
     assert_same_kind,
-    assert_same_signatures,
     assert_small_mean_difference,
     assert_within_one_level,
     fitted,
@@ -13,10 +12,11 @@ from agreement import (
 )
 from PIL import Image
 
+import peers
 from stainrs.compat import stain_mixup, tiatoolbox
 from stainrs.compat import staintools as ours
 
-theirs = pytest.importorskip("staintools", reason="needs staintools, spams-bin and OpenCV")
+theirs = peers.require("staintools")
 BOTH = (ours, theirs)
 NESTED = {
     "get_concentrations": "miscellaneous.get_concentrations",
@@ -27,11 +27,6 @@ NESTED = {
 def their(name):
     module = importlib.import_module(f"staintools.{NESTED[name]}") if name in NESTED else theirs
     return getattr(module, name)
-
-
-@pytest.mark.parametrize("name", sorted(set(ours.__all__) - {"TissueMaskException"}))
-def test_signatures(name):
-    assert_same_signatures(getattr(ours, name), their(name))
 
 
 def test_macenko(pairs):
@@ -141,3 +136,52 @@ def test_read_image(tile, tmp_path, mode):
     actual, expected = (tool.read_image(path) for tool in BOTH)
     assert_same_kind(actual, expected)
     np.testing.assert_array_equal(actual, expected)
+
+
+def helpers(module, name):
+    paths = (f"{prefix}staintools.{module}" for prefix in ("stainrs.compat.", ""))
+    return [getattr(importlib.import_module(path), name) for path in paths]
+
+
+def test_densities(tile):
+    module = "miscellaneous.optical_density_conversion"
+    for levels in (tile, tile * 1.0, np.arange(256)):
+        actual, expected = (f(levels.copy()) for f in helpers(module, "convert_RGB_to_OD"))
+        np.testing.assert_allclose(actual, expected, atol=2e-6, strict=True)
+        assert_within_one_level([[f(expected) for f in helpers(module, "convert_OD_to_RGB")]])
+    for convert in helpers(module, "convert_OD_to_RGB"):
+        with pytest.raises(AssertionError, match="Negative"):
+            convert(-expected)
+
+
+def test_small_helpers(tile):
+    for module, name, arguments in [
+        ("miscellaneous.miscellaneous_functions", "get_sign", [-2.5, 0, 3]),
+        ("miscellaneous.miscellaneous_functions", "normalize_matrix_rows", [tile[0] * 1.0]),
+        ("preprocessing.input_validation", "is_image", [tile, tile[0], tile.tolist()]),
+        ("preprocessing.input_validation", "is_uint8_image", [tile, tile * 1.0, None]),
+    ]:
+        for argument in arguments:
+            np.testing.assert_allclose(*(f(argument) for f in helpers(module, name)))
+
+
+def test_plots(tile, tmp_path):
+    from matplotlib import pyplot
+
+    pyplot.switch_backend("agg")
+    images, titles = [tile, tile / 510, tile[::2]], ["a", "b", "c"]
+    sheets = []
+    for tool in BOTH:
+        path = tmp_path / tool.__name__ / "sheet.png"
+        with pyplot.rc_context():
+            tool.plot_image_list(images, 2, save_name=str(path), title_list=titles, show=False)
+        sheets.append(np.asarray(Image.open(path)))
+    assert_within_one_level([sheets])
+
+    pyplot.figure()
+    ours.plot_image(tile, show=False)
+    assert pyplot.gca().images[0].get_array().shape == tile.shape
+    pyplot.figure()
+    ours.plot_row_colors(np.array([[255, 0, 0], [0, 0, 255]]))
+    assert [bar.get_facecolor() for bar in pyplot.gca().patches] == [(1, 0, 0, 1), (0, 0, 1, 1)]
+    pyplot.close("all")

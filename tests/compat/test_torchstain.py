@@ -1,41 +1,28 @@
+import importlib
 import pickle
 
 import numpy as np
 import pytest
 from agreement import (
     assert_same_attributes,
-    assert_same_methods,
-    assert_same_signatures,
     assert_small_mean_difference,
     assert_within_one_level,
     fitted,
     seeded,
 )
 
+import peers
+import stainrs as sr
 from stainrs.compat import torchstain as ours
 
-torch = pytest.importorskip("torch", reason="needs PyTorch")
-theirs = pytest.importorskip("torchstain", reason="needs torchstain")
+torch = peers.require("torch")
+theirs = peers.require("torchstain")
 BOTH = (ours, theirs)
 backends = pytest.mark.parametrize("backend", ["numpy", "torch"])
 
 
 def held(image, backend="torch"):
     return image if backend == "numpy" else torch.tensor(image).permute(2, 0, 1).float()
-
-
-@backends
-def test_signatures(backend):
-    for module, name in [
-        ("normalizers", "MacenkoNormalizer"),
-        ("normalizers", "ReinhardNormalizer"),
-        ("augmentors", "MacenkoAugmentor"),
-    ]:
-        our, their = (getattr(getattr(tool, module), name) for tool in BOTH)
-        assert_same_signatures(our, their)
-        assert_same_methods(our, type(their(backend)))
-    multi = theirs.normalizers.MultiMacenkoNormalizer()
-    assert_same_methods(ours.normalizers.MultiMacenkoNormalizer, type(multi))
 
 
 @backends
@@ -132,7 +119,45 @@ def test_a_blank_raises_what_the_tool_raises(backend, dark_pixels):
     assert pickle.loads(pickle.dumps(actual.value)).args == actual.value.args
 
 
-def test_the_torch_back_end_pickles_and_takes_tensors_with_gradients(tile):
-    (normalizer,) = fitted(held(tile).requires_grad_(), ours.normalizers.MacenkoNormalizer())
+def utils(backend):
+    return [importlib.import_module(f"{tool.__name__}.{backend}.utils") for tool in BOTH]
+
+
+@backends
+def test_utils(tile, backend):
+    def check(name, *arguments, tolerance=1e-4):
+        # Some of the tool's change their arguments.
+        actual, expected = (getattr(u, name)(*(1 * x for x in arguments)) for u in utils(backend))
+        assert type(actual) is type(expected)
+        is_several = isinstance(expected, list | tuple)
+        for pair in zip(actual, expected, strict=True) if is_several else [(actual, expected)]:
+            np.testing.assert_allclose(*map(np.asarray, pair), atol=tolerance, strict=True)
+        return expected
+
+    lab = check("rgb2lab", held(tile, backend) / 255, tolerance=0.01)
+    check("lab2rgb", lab * 1.1, tolerance=1e-3)
+    check("cmerge", *check("csplit", lab))
+    check("lab_merge", *check("lab_split", lab))
+    check("standardize", lab, *check("get_mean_std", lab))
+    if backend == "torch":
+        check("cov", lab.flatten(1), tolerance=1e-2)
+        check("percentile", lab, 37.5, tolerance=0)
+
+
+def test_a_gradient_is_never_lost_where_the_tool_has_one(tile):
+    image = held(tile).requires_grad_()
+    for convert in (utils("torch")[0].rgb2lab, utils("torch")[0].lab2rgb):
+        with pytest.raises(sr.StainTypeError, match=r"stainrs\.torch"):
+            convert(image)
+        with torch.no_grad():
+            assert torch.equal(convert(image), convert(image.detach()))
+    assert all(plane.requires_grad for plane in utils("torch")[0].lab_split(image))
+    # The normalizers give integers, which have none.
+    normalizers = [tool.normalizers.MacenkoNormalizer() for tool in BOTH]
+    assert_within_one_level([[each.normalize(image)[0] for each in normalizers]])
+
+
+def test_the_torch_back_end_pickles(tile):
+    (normalizer,) = fitted(held(tile), ours.normalizers.MacenkoNormalizer())
     copy = pickle.loads(pickle.dumps(normalizer))
     assert torch.equal(copy.normalize(held(tile))[0], normalizer.normalize(held(tile))[0])

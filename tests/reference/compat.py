@@ -1,5 +1,7 @@
 """The conventions of other tools."""
 
+import itertools
+
 import numpy as np
 
 _XYZ = np.array(
@@ -42,3 +44,52 @@ def byte_lab(image):
 def stretched(image, percentile):
     low, high = np.percentile(image, [percentile, 100 - percentile])
     return (((image - low) / (high - low)).clip(0, 1) * 255).astype(np.uint8)
+
+
+def sda(image, glass):
+    return np.maximum(255 * np.log(glass / np.maximum(image, 1e-10)) / np.log(glass), 0)
+
+
+def ruderman(image):
+    cones = [[0.3811, 0.5783, 0.0402], [0.1967, 0.7244, 0.0782], [0.0241, 0.1288, 0.8444]]
+    long, medium, short = np.log(np.maximum(np.inner(cones, image), np.spacing(1)))
+    channels = [long + medium + short, long + medium - 2 * short, long - medium]
+    return np.stack(channels, axis=-1) / np.sqrt([3, 6, 2])
+
+
+def hsi(image):
+    red, green, blue = np.moveaxis(image.astype(float), -1, 0)
+    hue = np.angle(2 * red - green - blue + 1j * np.sqrt(3) * (green - blue)) / (2 * np.pi) % 1
+    mean = image.mean(axis=-1)
+    return np.stack([hue, (mean - image.min(axis=-1)) / np.maximum(mean, 1e-10), mean], axis=-1)
+
+
+def uncentred_macenko(density, least, shares):
+    """The two stains, first the one that absorbs more red."""
+    axes = np.linalg.svd(density, full_matrices=False).Vh[:2]
+    axes *= np.sign(axes[:, :1])
+    along, across = axes @ density.T
+    angles = np.sort(np.arctan2(across, along)[np.hypot(along, across) > least])
+    ends = angles[np.minimum(np.multiply(shares, len(angles)) + 0.5, len(angles) - 1).astype(int)]
+    return (np.column_stack([np.cos(ends), np.sin(ends)]) @ axes)[::-1]
+
+
+def xu(density, start, beta):
+    start = stains = start / np.linalg.norm(start, axis=1, keepdims=True)
+    for _ in range(30):
+        amounts = _nonnegative(stains @ stains.T + beta, density @ stains.T)
+        gram = amounts.T @ amounts + density.max() ** 2 * np.eye(len(start))
+        stains = _nonnegative(gram, density.T @ amounts).T if amounts.any(axis=0).all() else start
+    return stains / np.linalg.norm(stains, axis=1, keepdims=True)
+
+
+def _nonnegative(gram, products):
+    """For each row, the best of the solutions on each subset of the stains that is not negative."""
+    best, least = np.zeros_like(products), np.zeros(len(products))
+    for subset in map(np.array, itertools.product([False, True], repeat=len(gram))):
+        solution = np.zeros_like(products)
+        solution[:, subset] = products[:, subset] @ np.linalg.inv(gram[subset][:, subset])
+        cost = -(solution * products).sum(axis=1)
+        is_better = (solution >= 0).all(axis=1) & (cost < least)
+        best[is_better], least[is_better] = solution[is_better], cost[is_better]
+    return best

@@ -15,7 +15,18 @@ from ..errors import ImageError, NoTissueError
 from . import _shared
 from ._shared import Bytes, Floats, Planes, Statistics
 
-CONVENTION = _core.compat.Convention(floor=1 / 255, least_density=1e-6)
+#: The weight of the concentrations in the lasso.
+SPARSITY = 0.01
+
+
+def convention(gain: float = 1) -> _core.compat.Convention:
+    """Return the density of samples of which `gain` makes fractions of white."""
+    return _core.compat.Convention(gain=gain, floor=1 / 255, least_density=1e-6)
+
+
+CONVENTION = convention()
+_DENSITY = CONVENTION.density
+_IDENTITY = np.eye(3).tolist()
 
 # An 8-bit level is a unit of CIELAB times the first, plus the second.
 _LEVELS_PER_UNIT = (2.55, 1.0, 1.0)
@@ -29,11 +40,22 @@ def rgb_bytes(image: ArrayLike, *, drop_alpha: bool = False) -> Bytes:
     array = np.asarray(image)
     if array.ndim != 3 or array.shape[2] not in ((3, 4) if drop_alpha else (3,)):
         raise ImageError(f"the image must be RGB, (height, width, 3), not {array.shape}")
-    if array.dtype != np.uint8 and not 0 <= array.min(initial=0) <= array.max(initial=0) <= 255:
-        raise ImageError(f"the image must hold levels 0..255, not {array.min()}..{array.max()}")
-    if array.dtype.kind == "f" and 0 < array.max(initial=0) <= 1:
-        raise ImageError("the image must hold levels 0..255, but is in 0..1; multiply it by 255")
+    _shared.check_levels(array)
     return np.ascontiguousarray(array[..., :3], np.uint8)
+
+
+def to_density(levels: ArrayLike) -> Floats:
+    """Return the density of each level."""
+    array = _shared.samples(levels)
+    pipeline = convention(_shared.full_scale(array) / 255).project(_IDENTITY)
+    return _shared.run_on_values(pipeline, array, np.float64)
+
+
+def from_density(density: ArrayLike) -> Bytes:
+    """Return the level of each density."""
+    array = _shared.samples(density)
+    rows = _shared.scaled(_IDENTITY, [_shared.full_scale(array)] * 3)
+    return _shared.run_on_values(_core.compat.draw_bytes(rows, 1), array, np.uint8)
 
 
 def tissue_mask(
@@ -53,7 +75,7 @@ def macenko(
 ) -> Floats:
     """Return Macenko's stain matrix of the masked pixels; raise `blank` if they are of one hue."""
     percentile = _options.number("angular_percentile", percentile, 0, 100)
-    rows = CONVENTION.select_masked(image, mask).macenko(percentile)
+    rows = _core.compat.Tissue(_DENSITY, image, mask).macenko(percentile)
     if rows is None:
         raise blank("the image is blank or of one hue, so it shows no two stains")
     return np.array(rows)
@@ -62,7 +84,7 @@ def macenko(
 def vahadane(image: Bytes, mask: NDArray[np.bool_], sparsity: float) -> Floats:
     """Return Vahadane's stain matrix of the masked pixels."""
     sparsity = _options.number("the regularizer", sparsity)
-    return np.array(CONVENTION.select_masked(image, mask).vahadane(sparsity))
+    return np.array(_core.compat.Tissue(_DENSITY, image, mask).vahadane(sparsity))
 
 
 def concentrations(
@@ -81,6 +103,8 @@ class MatrixNormalizer(_shared.ShowsOptions):
     ----------
     extractor
         Gives each image's stain matrix.
+    sparsity
+        That of the lasso, or None for least squares.
     stain_matrix_target, stain_matrix_target_RGB
         The target's stains as rows of density and of 8-bit colour, ``(n_stains, 3)``.
     target_concentrations
@@ -90,16 +114,18 @@ class MatrixNormalizer(_shared.ShowsOptions):
     """
 
     extractor: Any
-    _sparsity: float | None = None
+    sparsity: float | None = None
 
-    def _fit(self, target: Bytes) -> None:
+    def learn(self, target: Bytes) -> None:
+        """Set the attributes from a checked target."""
         matrix, planes = self._separate(target)
         self.stain_matrix_target = matrix
         self.target_concentrations = planes.reshape(len(planes), -1).T.astype(np.float64)
         self.maxC_target: Floats | None = np.array([_shared.strengths(planes)])
-        self.stain_matrix_target_RGB = (255 * np.exp(-np.maximum(matrix, 1e-6))).astype(np.uint8)
+        self.stain_matrix_target_RGB = from_density(matrix)
 
-    def _transform(self, image: Bytes) -> Bytes:
+    def redraw(self, image: Bytes) -> Bytes:
+        """Return a checked image in the target's stains."""
         target_strengths = _shared.fitted(self, "maxC_target")
         _, planes = self._separate(image)
         gains = _shared.strength_gains(target_strengths, _shared.strengths(planes))
@@ -110,7 +136,7 @@ class MatrixNormalizer(_shared.ShowsOptions):
     def _separate(self, image: Bytes) -> tuple[Floats, Planes]:
         matrix = self.extractor.get_stain_matrix(image)
         rows = _shared.stain_rows(matrix)
-        unmix = CONVENTION.unmix(rows, self._sparsity)
+        unmix = CONVENTION.unmix(rows, self.sparsity)
         return matrix, _shared.run_to_planes(unmix, image, len(rows))
 
 
@@ -128,7 +154,7 @@ def recolor_lab(image: Bytes, gains: Sequence[float], offsets: Sequence[float]) 
     shifts = [
         offsets[c] * _LEVELS_PER_UNIT[c] + (1 - gains[c]) * _LEVEL_OF_ZERO[c] for c in range(3)
     ]
-    pipeline = _core.compat.chain(_LAB_LEVELS, _core.compat.render_byte_lab(gains, shifts))
+    pipeline = _LAB_LEVELS.then(_core.compat.render_byte_lab(gains, shifts))
     return _shared.run(pipeline, image, np.uint8)
 
 

@@ -13,8 +13,6 @@ from .._shared import Bytes
 
 __all__ = ["stain_mixup"]
 
-_SPARSITY = 0.01
-
 
 def stain_mixup(
     image: ArrayLike,
@@ -46,8 +44,8 @@ def stain_mixup(
     lengths = np.linalg.norm(blend, axis=1)
     if not lengths.all():
         raise ProfileError(f"at alpha={alpha:g} a stain of the two matrices cancels out")
-    gains = np.random.uniform(low, high, len(source))  # noqa: NPY002
+    gains = np.random.uniform(low, high, len(source))
     rows = _shared.scaled(blend.tolist(), (gains / lengths).tolist())
     draw = _core.compat.draw_bytes(_shared.padded(rows), 1)
-    unmix = _family.CONVENTION.unmix(source, _SPARSITY)
-    return _shared.run(_core.compat.chain(unmix, draw), pixels, np.uint8)
+    unmix = _family.CONVENTION.unmix(source, _family.SPARSITY)
+    return _shared.run(unmix.then(draw), pixels, np.uint8)

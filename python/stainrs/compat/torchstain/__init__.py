@@ -15,6 +15,10 @@ Examples
 (256, 256, 3)
 """
 
-from . import augmentors, normalizers
+from .._shared import shorten_paths
+from . import base
+from .base import augmentors, normalizers
 
-__all__ = ["augmentors", "normalizers"]
+__all__ = ["augmentors", "base", "normalizers"]
+
+shorten_paths(__name__, augmentors, normalizers)

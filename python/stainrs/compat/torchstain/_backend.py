@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ... import _options
-from ...errors import ImageError, NoTissueError, StainTypeError
-from .._shared import Bytes, Rows, global_draws
+from ...errors import ImageError, NoTissueError
+from .._shared import Bytes, Rows, global_draws, samples
 
 
 class BlankImageError(NoTissueError, np.linalg.LinAlgError):
@@ -48,21 +47,4 @@ def levels(array: NDArray[Any], layout: str) -> NDArray[Any]:
     """Return a channels-last image in a dtype of the engine; the user's had this `layout`."""
     if array.ndim != 3 or array.shape[2] != 3:
         raise ImageError(f"this back end takes one RGB image of shape {layout}")
-    if array.dtype.kind not in "iuf":
-        raise StainTypeError(f"an image holds levels 0..255, not {array.dtype}")
-    is_usable = array.dtype.char in "Bfd" and array.dtype.isnative and array.flags.aligned
-    return array if is_usable else array.astype(np.float32)
-
-
-def full_scale(pixels: NDArray[Any]) -> int:
-    """Return the level of a sample that the engine decodes as 1."""
-    return 255 if pixels.dtype.char == "B" else 1
-
-
-def named(name: str) -> Backend:
-    """Return the back end of this name."""
-    if _options.choice("backend", name, ("numpy", "torch")) == "numpy":
-        return Backend()
-    from ._torch import TorchBackend
-
-    return TorchBackend()
+    return samples(array)

@@ -27,7 +27,7 @@ class Separator:
 
     def tissue(self, pixels: NDArray[Any]) -> _core.compat.Tissue:
         """Return the densities of the pixels that reach `beta` in every channel."""
-        tissue = self._convention(pixels).select_dense(pixels, self._beta)
+        tissue = _core.compat.Tissue(self._convention(pixels).density, pixels, least=self._beta)
         if len(tissue) < 2:
             raise self._backend.blank_error(
                 f"the image is blank: {len(tissue)} pixels reach a density of beta={self._beta:g}"
@@ -66,29 +66,33 @@ class Separator:
         """Return the image of concentrations, which may go through a pipeline `first`."""
         pipeline = _core.compat.draw_bytes(_shared.padded(stains), self._white / 255)
         if first is not None:
-            pipeline = _core.compat.chain(first, pipeline)
+            pipeline = first.then(pipeline)
         result = _shared.run(pipeline, planes.transpose(1, 2, 0), np.uint8)
         return self._backend.image(result, like, widen=True)
 
     def _convention(self, pixels: NDArray[Any]) -> _core.compat.Convention:
-        gain = _backend.full_scale(pixels) / self._white
+        gain = _shared.full_scale(pixels) / self._white
         return _core.compat.Convention(gain=gain, offset=1 / self._white, floor=1e-6)
 
 
 class HasReference(_shared.ShowsOptions):
     """Holds the stains `HERef`, ``(3, 2)``, and their strengths `maxCRef`, ``(2,)``."""
 
-    def __init__(self, backend: str) -> None:
-        self.backend = backend
-        self._backend = _backend.named(backend)
-        self._set_reference(_DEFAULT_STAINS, _DEFAULT_STRENGTHS, like=None)
+    #: Each subclass names its own.
+    conventions: _backend.Backend
 
-    def _set_reference(self, stains: Any, strengths: Any, like: Any) -> None:
-        self.HERef = self._backend.attribute(np.transpose(stains).copy(), like=like)
-        self.maxCRef = self._backend.attribute(strengths, like=like)
+    def __init__(self) -> None:
+        self.set_reference(_DEFAULT_STAINS, _DEFAULT_STRENGTHS, like=None)
 
-    def _reference_stains(self) -> Rows:
-        return _shared.stain_rows(self._backend.numbers(self.HERef).T)
+    def set_reference(self, stains: Any, strengths: Any, like: Any) -> None:
+        """Set both attributes, on the device of the image `like`."""
+        self.HERef = self.conventions.attribute(np.transpose(stains).copy(), like=like)
+        self.maxCRef = self.conventions.attribute(strengths, like=like)
 
-    def _gains(self, strengths: Sequence[float]) -> list[float]:
-        return _shared.strength_gains(self._backend.numbers(self.maxCRef), strengths)
+    def reference_stains(self) -> Rows:
+        """Return `HERef` as rows."""
+        return _shared.stain_rows(self.conventions.numbers(self.HERef).T)
+
+    def gains(self, strengths: Sequence[float]) -> list[float]:
+        """Return the factors from `strengths` to `maxCRef`."""
+        return _shared.strength_gains(self.conventions.numbers(self.maxCRef), strengths)

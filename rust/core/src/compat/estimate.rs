@@ -1,10 +1,8 @@
 //! The native solvers, on the pixels that another tool would choose and with its percentiles.
 
-use super::passes::Convention;
-use crate::affine::Affine;
 use crate::estimate::{Densities, Plane, nmf, order};
 use crate::linalg::{self, Vec3};
-use crate::pixels::{Block, Image};
+use crate::pixels::{Block, Image, Pipeline};
 use crate::simd::{MAX_LANES, Precision, Simd, SimdBase, SimdMask, each, vectorized};
 use crate::{Result, Vectors, interrupt};
 
@@ -41,13 +39,12 @@ impl Rank {
     }
 }
 
-/// The densities of all the pixels of `image` that `selection` admits.
+/// The densities, by `pipeline`, of all the pixels of `image` that `selection` admits.
 pub fn select(
     image: Image<'_>,
-    convention: &Convention,
+    pipeline: &Pipeline,
     selection: Selection<'_>,
 ) -> Result<Densities> {
-    let pipeline = convention.measure(&Affine::IDENTITY);
     let mut planes = [(); 3].map(|()| Vec::with_capacity(image.area() + MAX_LANES));
     for (top, strip) in image.strips() {
         interrupt::check()?;

@@ -24,7 +24,9 @@ pub fn darker_than(
     mask: &mut [bool],
 ) -> Result<()> {
     let levels = match stretch {
-        Some(percentage) => stretched_levels(pixels, percentage)?,
+        Some(percentage) => {
+            stretched_levels(pixels.as_flattened(), [percentage, 100.0 - percentage])?
+        }
         None => from_fn(|level| level as u8),
     };
     let luminance = Luminance::of(&levels);
@@ -44,9 +46,22 @@ pub fn darker_than(
 pub fn percentile(pixels: &[[u8; 3]], q: f64) -> Result<f64> {
     let luminance = Luminance::of(&from_fn(|level| level as u8));
     let step = |pixel| [(luminance.at(pixel) / WEIGHT_UNIT) as usize];
-    let histogram = count::<2048, 1>(pixels, step)?;
+    let histogram = Cumulative::new(count::<2048, 1>(pixels, step)?);
     let levels = byte_lab::levels();
     Ok(histogram.percentile(q, |step| lightness(&levels, step)))
+}
+
+/// Writes `samples` with two percentiles of them, or else the extremes, moved to 0 and 255.
+pub fn stretch_contrast(samples: &[u8], percentiles: [f64; 2], out: &mut [u8]) -> Result<()> {
+    let levels = stretched_levels(samples, percentiles)?;
+    let tasks = samples.chunks(TASK_PIXELS).zip(out.chunks_mut(TASK_PIXELS));
+    parallel::map(tasks, samples.len() / 3, |(samples, out)| {
+        for (out, &sample) in out.iter_mut().zip(samples) {
+            *out = levels[usize::from(sample)];
+        }
+        Ok(())
+    })?;
+    Ok(())
 }
 
 /// What each level of each channel adds to luminance, in steps of light times steps of weight.
@@ -90,12 +105,17 @@ fn first_step(test: impl Fn(u32) -> bool) -> u32 {
     low
 }
 
-/// What each level becomes when two percentiles, or else the extremes, are moved to 0 and 255.
-fn stretched_levels(pixels: &[[u8; 3]], percentage: f64) -> Result<[u8; 256]> {
-    let histogram = count::<256, 3>(pixels, |pixel| pixel.map(usize::from))?;
-    let range = |q: f64| [q, 100.0 - q].map(|q| histogram.percentile(q, f64::from));
-    let [low, high] = [range(percentage), range(0.0)]
+/// What each level becomes in [`stretch_contrast`].
+fn stretched_levels(samples: &[u8], percentiles: [f64; 2]) -> Result<[u8; 256]> {
+    let (pixels, rest) = samples.as_chunks();
+    let mut counts = count::<256, 3>(pixels, |pixel| pixel.map(usize::from))?;
+    for &level in rest {
+        counts[usize::from(level)] += 1;
+    }
+    let histogram = Cumulative::new(counts);
+    let [low, high] = [percentiles, [0.0, 100.0]]
         .into_iter()
+        .map(|range| range.map(|q| histogram.percentile(q, f64::from)))
         .find(|[low, high]| low < high)
         .unwrap_or([0.0, 255.0]);
     Ok(from_fn(|level| ((level as f64 - low) / (high - low) * 255.0) as u8))
@@ -105,7 +125,7 @@ fn stretched_levels(pixels: &[[u8; 3]], percentage: f64) -> Result<[u8; 256]> {
 fn count<const BINS: usize, const N: usize>(
     pixels: &[[u8; 3]],
     bins: impl Fn([u8; 3]) -> [usize; N] + Sync,
-) -> Result<Cumulative> {
+) -> Result<[u64; BINS]> {
     let parts = parallel::map(pixels.chunks(4 * TASK_PIXELS), pixels.len(), |pixels| {
         // Counting into one table would make each channel wait for the last.
         let mut counts = Box::new([[0u32; BINS]; N]);
@@ -116,8 +136,8 @@ fn count<const BINS: usize, const N: usize>(
         }
         Ok(counts)
     })?;
-    Ok(Cumulative::new((0..BINS).map(|bin| {
+    Ok(from_fn(|bin| {
         let tables = parts.iter().flat_map(|part| part.iter());
         tables.map(|counts| u64::from(counts[bin])).sum()
-    })))
+    }))
 }

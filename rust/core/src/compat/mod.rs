@@ -5,5 +5,8 @@
 
 pub mod byte_lab;
 pub mod estimate;
+pub mod histomics;
+pub mod hsi;
 pub mod lightness;
 pub mod passes;
+pub mod snmf;

@@ -80,6 +80,29 @@ pub fn recolor_lab(gain: f64, map: &Affine) -> Pipeline {
     fractions(gain).chain(&lab::recolor(map)).then(Round::down(255.0))
 }
 
+/// The pass from values to `map` of them.
+pub fn affine(map: &Affine) -> Pipeline {
+    unbounded().then(*map)
+}
+
+/// The pass from levels in 0..255 to a truncated 8-bit image.
+pub fn truncate_levels() -> Pipeline {
+    unbounded().then(Round { step: 1.0 / 255.0, ..Round::down(1.0) })
+}
+
+/// Copies the pixels that `mask` marks; `from` and `to` hold as many pixels, of any size.
+pub fn copy_where(from: &[u8], mask: &[bool], to: &mut [u8]) {
+    let size = from.len() / mask.len().max(1);
+    let mut start = 0;
+    for run in mask.chunk_by(PartialEq::eq) {
+        let bytes = start..start + run.len() * size;
+        start = bytes.end;
+        if run[0] {
+            to[bytes.clone()].copy_from_slice(&from[bytes]);
+        }
+    }
+}
+
 fn fractions(gain: f64) -> Pipeline {
     rescale([gain; 3], [0.0; 3], 1.0)
 }

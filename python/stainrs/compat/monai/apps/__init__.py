@@ -1,0 +1,1 @@
+"""The stain transforms are in `pathology`."""

@@ -1,0 +1,3 @@
+"""The stain transforms."""
+
+from .transforms import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""The stain transforms."""
+
+from .stain import *  # noqa: F403

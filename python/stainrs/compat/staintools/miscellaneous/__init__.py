@@ -1,0 +1,1 @@
+"""Densities, concentrations and small helpers."""

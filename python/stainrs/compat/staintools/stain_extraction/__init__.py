@@ -1,0 +1,1 @@
+"""Extractors, each of which gives an image's stain matrix."""

@@ -1,0 +1,5 @@
+"""Extractors, normalizers and the augmentor."""
+
+from . import stainaugment, stainextract, stainnorm
+
+__all__ = ["stainaugment", "stainextract", "stainnorm"]

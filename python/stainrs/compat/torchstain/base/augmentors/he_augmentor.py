@@ -1,0 +1,5 @@
+"""The base of the augmentors."""
+
+from ..._augmentor import HEAugmentor
+
+__all__ = ["HEAugmentor"]

@@ -1,0 +1,5 @@
+"""The back end for arrays."""
+
+from . import augmentors, normalizers, utils
+
+__all__ = ["augmentors", "normalizers", "utils"]

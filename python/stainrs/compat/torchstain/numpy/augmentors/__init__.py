@@ -1,0 +1,5 @@
+"""The augmentors for arrays."""
+
+from .macenko import NumpyMacenkoAugmentor
+
+__all__ = ["NumpyMacenkoAugmentor"]

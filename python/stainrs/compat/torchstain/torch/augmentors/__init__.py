@@ -1,0 +1,5 @@
+"""The augmentors for tensors."""
+
+from .macenko import TorchMacenkoAugmentor
+
+__all__ = ["TorchMacenkoAugmentor"]
