@@ -45,15 +45,14 @@ def test_dictionaries(tile, name):
         getattr(ours, name)("absent")(data)
 
 
-def test_monai_composes_and_caches_them(tile):
+def test_monai_composes_them(tile):
     from monai.data import CacheDataset
     from monai.transforms import Compose
 
     normalize = ours.NormalizeHEStainsd("image")
-    cached = CacheDataset([{"image": tile}], Compose([normalize]), progress=False, copy_cache=False)
-    assert cached[0]["image"] is cached[0]["image"]
-    expected = pickle.loads(pickle.dumps(normalize))({"image": tile})["image"]
-    np.testing.assert_array_equal(cached[0]["image"], expected)
+    dataset = CacheDataset([{"image": tile}], Compose([normalize]), progress=False)
+    in_a_worker = pickle.loads(pickle.dumps(dataset))
+    np.testing.assert_array_equal(in_a_worker[0]["image"], normalize({"image": tile})["image"])
 
 
 @pytest.mark.parametrize("name", ["ExtractHEStains", "NormalizeHEStains"])

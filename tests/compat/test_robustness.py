@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -258,3 +259,13 @@ def test_monai_gives_hematoxylin_second_so_a_turned_target_keeps_nuclei_blue(til
     )
     expected = torchstain.normalizers.MacenkoNormalizer("numpy").normalize(tile)[0].astype(int)
     assert np.abs(turned(tile) - expected).mean() < 1 < 10 < np.abs(usual(tile) - expected).mean()
+
+
+def test_copies_of_tiatoolboxs_augmentor_draw_apart_unless_it_is_given_a_generator(tile):
+    def changes(copy):
+        return [copy.augment() is copy.augment() for _ in range(64)]
+
+    (augmentor,) = fitted(tile[:40, :40], stainaugment.StainAugmentor(stain_matrix=HED, p=0.3))
+    assert changes(deepcopy(augmentor)) != changes(deepcopy(augmentor))
+    augmentor.rng, augmentor.p = np.random.default_rng(0), 1
+    np.testing.assert_array_equal(deepcopy(augmentor).augment(), deepcopy(augmentor).augment())

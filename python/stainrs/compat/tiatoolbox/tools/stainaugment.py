@@ -47,7 +47,16 @@ class StainAugmentor(_shared.ShowsOptions):
         self.p = _options.number("p", p, 0, 1)
         self.augment_background = augment_background
         self.stain_normalizer = get_normalizer(self.method)
-        self.rng = np.random.default_rng()
+        self._rng: np.random.Generator | None = None
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """The source of all draws. Unless one is assigned it is always new, so workers differ."""
+        return self._rng or np.random.default_rng()
+
+    @rng.setter
+    def rng(self, generator: np.random.Generator) -> None:
+        self._rng = generator
 
     def fit(self, img: ArrayLike, threshold: float = 0.85) -> None:
         """Separate the image; tissue is what has a lightness below `threshold`."""
@@ -65,10 +74,10 @@ class StainAugmentor(_shared.ShowsOptions):
     def augment(self) -> Bytes:
         """Return a new version of the image as uint8, or by chance the image itself."""
         concentrations = _shared.fitted(self, "source_concentrations")
-        if self.rng.random() > self.p:
+        generator = self.rng
+        if generator.random() > self.p:
             return self._image
-        # A generator that was kept would give every worker of a data loader the same draws.
-        draws = np.random.default_rng().uniform(-1, 1, (self.n_stains, 2))
+        draws = generator.uniform(-1, 1, (self.n_stains, 2))
         gains, offsets = np.zeros((2, 3))
         gains[: self.n_stains] = 1 + self.sigma1 * draws[:, 0]
         offsets[: self.n_stains] = self.sigma2 * draws[:, 1]

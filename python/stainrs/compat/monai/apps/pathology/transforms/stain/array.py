@@ -1,6 +1,5 @@
 """Macenko's method, on one array."""
 
-import sys
 from typing import Any
 
 import numpy as np
@@ -20,18 +19,7 @@ MAX_CREF = (1.9705, 1.0308)
 _MARGIN = 1e-6
 
 
-class Transform(_shared.ShowsOptions):
-    """Counts as one of MONAI's own wherever MONAI is in use, so that its datasets cache it."""
-
-    #: The name of MONAI's class for this kind of transform.
-    base = "Transform"
-
-    def __init__(self) -> None:
-        if bases := sys.modules.get("monai.transforms.transform"):
-            getattr(bases, self.base).register(type(self))
-
-
-class ExtractHEStains(Transform):
+class ExtractHEStains(_shared.ShowsOptions):
     """Finds two stains by the method of Macenko et al. (ISBI 2009).
 
     Parameters
@@ -49,7 +37,6 @@ class ExtractHEStains(Transform):
     def __init__(
         self, tli: float = 240, alpha: float = 1, beta: float = 0.15, max_cref: ArrayLike = MAX_CREF
     ) -> None:
-        super().__init__()
         self.tli = _options.number("tli", tli, 1)
         self.alpha = _options.number("alpha", alpha, 0, 100)
         self.beta = _options.number("beta", beta, -np.inf)
@@ -70,7 +57,7 @@ class ExtractHEStains(Transform):
         return np.array(rows, np.float32).T
 
 
-class NormalizeHEStains(Transform):
+class NormalizeHEStains(_shared.ShowsOptions):
     """Redraws the stains that `ExtractHEStains` finds in a target's colours and strengths.
 
     Parameters
@@ -89,7 +76,6 @@ class NormalizeHEStains(Transform):
         target_he: ArrayLike = TARGET_HE,
         max_cref: ArrayLike = MAX_CREF,
     ) -> None:
-        super().__init__()
         self.stain_extractor = ExtractHEStains(tli, alpha, beta, max_cref)
         self.tli = self.stain_extractor.tli
         self.target_he = np.array(target_he)

@@ -6,18 +6,16 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from .......errors import OptionError, StainKeyError
-from .array import MAX_CREF, TARGET_HE, ExtractHEStains, NormalizeHEStains, Transform
+from ......_shared import ShowsOptions
+from .array import MAX_CREF, TARGET_HE, ExtractHEStains, NormalizeHEStains
 
 type Keys = Hashable | Iterable[Hashable]
 
 
-class MapTransform(Transform):
+class MapTransform(ShowsOptions):
     """Changes the values of `keys`, which is one key or several."""
 
-    base = "MapTransform"
-
     def __init__(self, keys: Keys, allow_missing_keys: bool) -> None:
-        super().__init__()
         is_several = isinstance(keys, Iterable) and not isinstance(keys, str | bytes)
         self.keys = tuple(keys) if is_several else (keys,)  # type: ignore[arg-type]
         if not self.keys:
