@@ -9,12 +9,18 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import tifffile
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 import stainrs as sr
 from slide_files import scale, section, write_scn, write_slide, write_svs
 from stainrs import slides
-from stainrs.files.picture import Picture, Scan
+from stainrs.files.picture import Picture, Region, Scan
+from stainrs.files.tiff_scan import BOUNDS_KEYS
 from stainrs.files.write import encode
+from stainrs.slides.effort import Effort
+from stainrs.slides.pyramid import write_pyramid
+from stainrs.slides.pyramid_file import Layout
 
 SHAPE, SLIDE_SHAPE, CORNER = (520, 700), (2400, 1800), (1100, 700)
 PYRAMIDS = [
@@ -30,6 +36,7 @@ PYRAMIDS = [
     "leica-jpeg.ome.tif",
 ]
 IMAGES = ["image-rgb.tif", "image-rgba.tif", "image-rgb.ome.tif", "image-rgba.ome.tif"]
+MPP = st.none() | st.floats(0.1, 2)
 MAPS = ["aperio-maps.ome.tif"]
 
 
@@ -149,6 +156,20 @@ def test_openslide(written):
     if "deep" in written.path.name:  # it gives eight bits
         written = Written(written.path, np.rint(written.pixels / 257), written.mpp, None)
     written.check_levels(levels)
+
+
+@given(st.tuples(*[st.integers(0, 200_000)] * 4), st.tuples(*[st.integers(1, 700)] * 2), MPP)
+def test_openslide_reports_any_bounds_exactly(tmp_path, margins, size, mpp):
+    openslide = pytest.importorskip("openslide")
+    top, left, bottom, right = margins
+    assume(any(margins))
+    shape, bounds = (top + size[0] + bottom, left + size[1] + right), Region(top, left, *size)
+    layout = Layout(shape, 256, np.dtype(np.uint8), Scan(mpp and (mpp, mpp), None, bounds), 50)
+    write_pyramid(tmp_path / "out.tif", layout, lambda part: section(part[2:]), Effort(1))
+    with openslide.OpenSlide(tmp_path / "out.tif") as slide:
+        assert slide.dimensions == shape[::-1]
+        assert tuple(int(slide.properties[key]) for key in BOUNDS_KEYS) == bounds
+        assert "openslide.objective-power" not in slide.properties
 
 
 @pytest.mark.programs

@@ -192,6 +192,26 @@ def test_damaged_jpeg_tiles(tmp_path, image, shrink, damage, space):
     refused(path, "damaged")
 
 
+def test_jpeg_with_alpha_is_read_and_checked(tmp_path, tile):
+    stored = np.dstack([tile, np.full(tile.shape[:2], 255, np.uint8)])
+    data = bytes(imagecodecs.jpeg8_encode(stored, 95, colorspace="cmyk", outcolorspace="cmyk"))
+    options = {"shape": stored.shape, "dtype": "uint8", "tile": stored.shape[:2]}
+    path = tmp_path / "in.tif"
+    tifffile.imwrite(path, iter([data]), photometric="rgb", compression="zlib", **options)
+    with tifffile.TiffFile(path, mode="r+") as file:
+        file.pages.first.tags["Compression"].overwrite(7)
+    assert distance(read(path), tile) < 2
+    with tifffile.TiffFile(path) as file:
+        overwrite(path, file.pages.first.dataoffsets[0] + 3000, b"\xff\xd9")
+    refused(path, "damaged")
+
+
+def test_a_dropped_tile_of_inks_is_refused(tmp_path):
+    inks = np.full((64, 64, 4), 30, np.uint8)
+    path = write_slide(tmp_path / "in.tif", inks, tile=(32, 32), shrink=0, photometric="separated")
+    refused(drop_tile(path, 1), "lacks some of its tiles")
+
+
 @one_level_and_many
 @pytest.mark.parametrize("compression", [None, "lzw", "zlib", "packbits", "jpeg", "jpeg2000"])
 def test_short_tiles(tmp_path, tile, shrink, compression):

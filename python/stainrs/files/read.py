@@ -126,6 +126,8 @@ def _read_tiff(path: PathLike, stream: BinaryIO) -> Picture:
                 pixels = on_white(pixels, 2 ** (bit_depth(pixels, channel_axis=-1) or 8) - 1)
         else:
             tiff_pixels.check_samples(file, series)
+            if not all(page.databytecounts):
+                raise ValueError("it lacks some of its tiles, and is not RGB; save it as RGB")
             with Image.open(stream, formats=("TIFF",)) as image:
                 image.seek(page.index)
                 undo = _UNDOING_ORIENTATION.get(scan.orientation, scan.orientation)

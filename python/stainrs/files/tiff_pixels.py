@@ -172,7 +172,9 @@ class _Codec:
             whole = jpeg.completed(data, self._tables, is_rgb=self._is_rgb)
             pixels = jpeg.decode_jpeg(whole, grey=self.samples == 1)
         elif self._compression in _JPEG:
-            pixels = imagecodecs.jpeg8_decode(data, tables=self._tables)
+            whole = jpeg.completed(data, self._tables, is_rgb=False)
+            jpeg.decode_jpeg(whole)  # it notices damage, but would take the four for inks
+            pixels = imagecodecs.jpeg8_decode(whole)
         elif self._compression == COMPRESSION.WEBP:  # it leaves out alpha that is all opaque
             pixels = imagecodecs.webp_decode(data, hasalpha=self.samples == 4)
         elif self._compression in TIFF.IMAGE_COMPRESSIONS:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 from xml.etree import ElementTree
 
@@ -99,8 +100,13 @@ def bounds_in(properties: Mapping[str, str], shape: tuple[int, int]) -> Region |
 
 
 def _ome(tiff: tifffile.TiffFile) -> ElementTree.Element:
+    return _parsed(tiff.ome_metadata or "<OME/>")
+
+
+@lru_cache(maxsize=1)  # it is asked for each of a file's images
+def _parsed(xml: str) -> ElementTree.Element:
     try:
-        return ElementTree.fromstring(tiff.ome_metadata or "<OME/>")
+        return ElementTree.fromstring(xml)
     except ElementTree.ParseError:
         return ElementTree.Element("OME")
 

@@ -95,8 +95,9 @@ def leica_description(
         _add(pixels, "dimension", sizeX=columns, sizeY=rows, r=level, ifd=level)
     _add(image, "view", sizeX=across, sizeY=down, offsetX=offset_x + 1, offsetY=offset_y + 1)
     settings = _add(image, "scanSettings")
-    if scan.objective_power is not None:
-        _add(_add(settings, "objectiveSettings"), "objective").text = f"{scan.objective_power:g}"
+    # OpenSlide crashes without an objective, and Bio-Formats on one that it cannot parse.
+    objective = _add(_add(settings, "objectiveSettings"), "objective")
+    objective.text = "NaN" if scan.objective_power is None else f"{scan.objective_power:g}"
     _add(_add(settings, "illuminationSettings"), "illuminationSource").text = "brightfield"
     return _document(scn)
 
