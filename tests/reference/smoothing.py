@@ -54,7 +54,8 @@ def smooth(density, vectors, chromogens, mask=True):
     squares = np.array([window_mean(plane**2) for plane in deviations])
     *_, shrinkage = variances(stains, squares, window_mean(finest))
     shares = (np.dstack([total, *(hues - shrinkage * deviations)]) @ unmix).clip(0)
-    shares *= 1 + np.where(chromogens, (shares @ chromogens / 5)[..., None] ** 4, 0)
+    overlap = (shares @ chromogens) * (shares @ ~chromogens) / 8
+    shares *= 1 + chromogens * overlap[..., None] ** 2
     shares /= shares.sum(axis=-1, keepdims=True) + 1e-300
 
     pixels = max(used.sum(), 1)

@@ -19,9 +19,9 @@ const SLOPE_RIDGE: f32 = 0.7;
 const LEAST_TOTAL: f32 = 1e-4;
 /// Black padding is denser than this in every channel: 12 of 255 leaves room for compression.
 const PADDING_DENSITY: f32 = 3.0;
-/// So much chromogen lets through 2% of the blue light. The channels clip there and the hue turns
-/// black, which would be taken for hematoxylin: the other stains are believed by half.
-const OPAQUE_CHROMOGEN: f32 = 5.0;
+/// Chromogen alone turns black when its channels clip, and then unmixes into much of every stain.
+/// Where its concentration times that of the other stains is this, those are believed by half.
+const BLACK_OVERLAP: f32 = 8.0;
 
 /// A part of an image. Its rows and columns are counted from the start of its halo.
 pub struct Tile<'a, 'o> {
@@ -268,7 +268,7 @@ impl Stream {
     ) {
         let (own, deviations, unmix) =
             (&self.own[row], &self.deviations[row], single(&model.unmix));
-        let chromogens = each!(stain => f32::from(model.chromogens[stain]) / OPAQUE_CHROMOGEN);
+        let chromogens = each!(stain => f32::from(model.chromogens[stain]));
         for at in vectors::<S>(width) {
             let sums = each!(i => self.windows.sum(simd, i, at));
             let variances = Variances::<S>::new(N, AREA, sums[1], sums[2]);
@@ -277,12 +277,14 @@ impl Stream {
                 parts[1 + hue] -= variances.shrinkage(sums[hue]) * deviations[hue].load(simd, at);
             }
             let mut shares = times::<S>(parts, &unmix);
-            let mut opacity = splat(simd, 0.0);
+            let (mut chromogen, mut others) = (splat(simd, 0.0), splat(simd, 0.0));
             for stain in 0..N {
                 shares[stain] = shares[stain].max(0.0);
-                opacity = shares[stain].mul_add(chromogens[stain], opacity);
+                chromogen = shares[stain].mul_add(chromogens[stain], chromogen);
+                others = shares[stain].mul_add(1.0 - chromogens[stain], others);
             }
-            let doubt = (opacity * opacity * (opacity * opacity)) * OPAQUE_CHROMOGEN;
+            let overlap = chromogen * others * BLACK_OVERLAP.recip();
+            let doubt = overlap * overlap;
             let mut sum = splat(simd, f32::EPSILON * f32::EPSILON);
             for stain in 0..N {
                 shares[stain] *= doubt.mul_add(chromogens[stain], 1.0);
