@@ -51,6 +51,8 @@ PASTED = {
         other(colour: [1, 2, 3])""",
     "background first": json.dumps({"Background": GLASS, "Hematoxylin": H, "DAB": DAB}),
     "background between": json.dumps({"Hematoxylin": H, "background": GLASS, "DAB": DAB}, indent=2),
+    "sorted keys": json.dumps({"Hematoxylin": H, "DAB": DAB, "Background": GLASS}, sort_keys=True),
+    "quoted numbers": json.dumps({"H": list(map(str, H)), "D": DAB, "Background": GLASS}),
     "residual first": json.dumps(
         {"residual": np.cross(H, DAB).tolist(), "H": H, "DAB": DAB, "BACKGROUND": GLASS}
     ),

@@ -51,8 +51,7 @@ def parse(text: str) -> Stains:
         re.search(r"\d,\d", values) for _, values in stains
     )
     vectors = [_triple(name, values, decimal_comma) for name, values in stains]
-    names = [name.strip().lower() for name, _ in stains]
-    names = [_NAMES.get(name, name) for name in names]
+    names = [_name(name) for name, _ in stains]
     white = _white(_triple("Background", dict(entries)["Background"], decimal_comma))
     if len(names) == 3 and "residual" in names:
         row = names.index("residual")
@@ -87,11 +86,17 @@ def _map_entries(setting: str) -> list[tuple[str, str]]:
         name, end = "".join(match.groups("")[:3]), match.end()
         is_background = name.strip().lower() == "background"
         entries.append(("Background" if is_background else name, match[4].replace(",", " ")))
-    return entries
+    # A map has no order, and QuPath's own stainings start with hematoxylin.
+    return sorted(entries, key=lambda entry: _name(entry[0]) != "hematoxylin")
+
+
+def _name(written: str) -> str:
+    name = written.strip().lower()
+    return _NAMES.get(name, name)
 
 
 def _triple(name: str, values: str, decimal_comma: bool) -> list[float]:
-    words = [word.strip("[],") for word in values.split()]
+    words = [word.strip("[],\"'") for word in values.split()]
     try:
         red, green, blue = (
             float(word.replace(",", "." if decimal_comma else "")) for word in words if word
