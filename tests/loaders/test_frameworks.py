@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import peers
 import stainrs as sr
 
 TILE = sr.datasets.synthetic_tissue((64, 72)).image
@@ -17,8 +18,7 @@ EXPECTED = sr.StainMixup(BANK, seed=0)(TILE)
 
 
 def need(module):
-    target = "test-monai" if module.startswith("monai") else "test-loaders"
-    return pytest.importorskip(module, reason=f"needs {module}: run `make {target}`")
+    return pytest.importorskip(module, reason=f"needs {module}: run `make test-loaders`")
 
 
 @pytest.mark.parametrize("image", [TILE, Image.fromarray(TILE)], ids=["array", "pil"])
@@ -49,7 +49,7 @@ def test_torchvisions_types_tell_the_image_from_the_mask(transform):
 
 
 def test_monai_dict_samples():
-    transforms, data = need("monai.transforms"), need("monai.data")
+    transforms, data = peers.require("monai.transforms"), peers.require("monai.data")
     compose = transforms.Compose(
         [
             transforms.EnsureChannelFirstd("image", channel_dim=-1),
