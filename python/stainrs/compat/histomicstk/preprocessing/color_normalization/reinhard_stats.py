@@ -14,6 +14,8 @@ from ..color_conversion.lab_mean_std import lab_mean_std
 from ._slide_options import refuse_restyling
 
 _TILE_SIZE = 256
+#: Of a tile. Pixels are counted one by one, so sparse tiles do no harm.
+_LEAST_TISSUE = 0.01
 #: However small the fraction, so many tiles are read.
 _FEWEST_TILES = 128
 #: Microns per pixel at a magnification of 1.
@@ -49,7 +51,7 @@ def reinhard_stats(
     refuse_restyling({"invert_image": invert_image, "style": style, "frame": frame})
     fraction = _options.number("sample_fraction", sample_fraction, 0, 1)
     mpp = magnification and _UNMAGNIFIED / _options.number("magnification", magnification)
-    tiles = slides.Tiles(slide_path, _TILE_SIZE, mpp or None)
+    tiles = slides.Tiles(slide_path, _TILE_SIZE, mpp or None, min_tissue=_LEAST_TISSUE)
     wanted = max(round(fraction * len(tiles)), _FEWEST_TILES)
     counts, parts = [], []
     for index in sorted(np.random.default_rng(0).permutation(len(tiles))[:wanted].tolist()):
