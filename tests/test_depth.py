@@ -169,7 +169,7 @@ def test_given_bits_settle_what_the_pixels_cannot():
     "measure", [sr.rgb_to_od, lambda image, **bits: sr.separate(image, sr.preset("he"), **bits)]
 )
 def test_amounts_of_an_image_too_dark_to_tell_ask_for_the_bits(measure):
-    dark = scaled(IMAGE / 255 * (60, 25, 60), 65535)
+    dark = scaled(IMAGE / 255 * (60, 20, 60), 65535)
     with pytest.raises(sr.ImageError, match="pass bits="):
         measure(dark)
     measure(dark, bits=16)
@@ -229,6 +229,11 @@ def test_twelve_bits_may_overshoot(share, level):
 def test_a_dark_tile_is_not_taken_for_fewer_bits(color):
     tile = scaled(IMAGE / 255 * color, 65535)
     np.testing.assert_array_equal(sr.estimate(tile).white, 1)
+
+
+@every_depth
+def test_a_smear_without_white_shows_its_depth(top):
+    assert 2 ** sr.bit_depth(scaled(IMAGE / 255 * (220, 130, 170), top)) - 1 == top
 
 
 def test_a_tile_of_pen_alone_keeps_its_depth():

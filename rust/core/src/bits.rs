@@ -16,7 +16,9 @@ const OVERSHOOT: f64 = 1.1;
 /// No image is brighter than its white point by more than this factor.
 const BEYOND_WHITE: f64 = 1.4;
 /// Sections have pale spots, with this share of full scale in every channel.
-const PALE: f64 = 0.6;
+const PALE: f64 = 0.4;
+/// It takes this share to overrule an expected depth, or if a mask may have picked the nuclei.
+const VERY_PALE: f64 = 0.6;
 /// A smaller image may be a part of one nucleus, so its pale spots prove nothing.
 const LEAST_AREA: usize = 64;
 /// The brightest channel of a section reaches this share, which sets them apart from a deeper dark tile.
@@ -112,7 +114,8 @@ pub fn of_image(
     let holds = |&bits: &u8| levels.brightest <= ceiling * full_scale(Some(bits));
     let least = DEPTHS.into_iter().find(holds).unwrap_or(16);
     let scale = full_scale(Some(least));
-    let has_pale_spots = levels.palest >= PALE * scale && image.area() >= LEAST_AREA;
+    let pale = if fits || levels.is_mostly_masked { VERY_PALE } else { PALE };
+    let has_pale_spots = levels.palest >= pale * scale && image.area() >= LEAST_AREA;
     if fits {
         let is_shallower = has_pale_spots && levels.brightest >= WELL_LIT * scale;
         return sure(if is_shallower { expected.min(Some(least)) } else { expected });
@@ -135,6 +138,7 @@ struct Levels {
     bright: f64,
     /// Of each pixel's lowest channel: the top, short of hot pixels.
     palest: f64,
+    is_mostly_masked: bool,
 }
 
 impl Levels {
@@ -159,7 +163,12 @@ impl Levels {
             let rank = values.len().checked_sub(1 + values.len() / rarity)?;
             Some(f64::from(*values.select_nth_unstable_by(rank, f32::total_cmp).1))
         };
+        let places = scattered(rows, columns).take(WANTED_PIXELS.min(rows * columns));
+        let is_mostly_masked = mask.is_some_and(|mask| {
+            places.map(|place| if mask[place] { -1 } else { 1 }).sum::<i32>() > 0
+        });
         Some(Self {
+            is_mostly_masked,
             brightest: top(&mut highs, HOT_PIXEL_RARITY)?,
             bright: top(&mut highs, DEEPER_RARITY)?,
             palest: top(&mut lows, HOT_PIXEL_RARITY)?,
