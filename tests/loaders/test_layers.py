@@ -64,11 +64,20 @@ def test_both_executors_give_the_transforms_colours(name, is_known, monkeypatch)
     "operation",
     [
         {"kind": "round", "steps": 7.0, "shift": 0.5, "step": 1 / 7},
+        {
+            "kind": "path",
+            "matrix": 0.8 * np.eye(3) + 0.05,
+            "offset": [0.0, 0.1, -0.1],
+            "reading": [0.5, 0.3, 0.2],
+            "starts": [0.3, 0.6],
+            "widths": [0.3, 0.2],
+            "steps": [[0.1, -0.1, 0.0], [0.0, 0.1, 0.1]],
+        },
         {"kind": "masked", "gain": [0.5, 2.0], "offset": [0.1, -0.1]},
     ],
     ids=lambda operation: operation["kind"],
 )
-def test_operations_that_only_a_users_map_has(operation):
+def test_operations_of_a_users_own_map(operation):
     pipeline = sr.Pipeline([operation])
     result = batches.run(batches.steps_of(pipeline), BYTES, torch.uint8, 3)
     np.testing.assert_allclose(levels(result), sr.recolor(IMAGES, pipeline), atol=1)
