@@ -48,7 +48,7 @@ class Form(NamedTuple):
         result = target = np.empty(_shape(values, channels, self.channels_first), self.dtype)
         if self.channels_first:
             target = result.transpose(_TO_CHANNELS_LAST[result.ndim])
-        _core.run(_at_depths(pipelines, self.depths), values, target)
+        _core.run(_at_depths(pipelines, self.depths) if self.depths else pipelines, values, target)
         return _containers.from_array(result, self.kind)
 
 
@@ -115,7 +115,8 @@ class Images:
     @property
     def form(self) -> Form:
         """How the images were held, and their `depths` if those are decided."""
-        _containers.refuse_gradient(self._original)
+        if not self._is_plain:
+            _containers.refuse_gradient(self._original)
         return Form(self._kind, self.pixels.dtype, self._channels_first, self._depths or ())
 
     def depths(
@@ -198,7 +199,8 @@ class Images:
 
     def measure(self, pipelines: Pipelines, channels: int) -> NDArray[np.float32]:
         """Run `pipelines` into a float32 array of ``(..., height, width, channels)``."""
-        _containers.refuse_gradient(self._original)
+        if not self._is_plain:
+            _containers.refuse_gradient(self._original)
         result = np.empty((*self.pixels.shape[:-1], channels), np.float32)
         _core.run(pipelines, self.pixels, result)
         return result
@@ -210,7 +212,9 @@ class Images:
         masks: NDArray[np.bool_] | None = None,
     ) -> NDArray[np.float32]:
         """Solve each pixel for the concentrations of known stains, of any depth."""
-        pipeline = _core.Pipeline.unmix(stains.at_bits(None), nonnegative, 0.0)
+        pipeline = _core.Pipeline.unmix(
+            stains.at_bits(None) if stains.bits else stains, nonnegative, 0.0
+        )
         return self.measure(self.at_depth(pipeline, stains, masks, strict=True), stains.n_stains)
 
     def convert(
@@ -347,8 +351,6 @@ def checked_output(out: ImageLike, shape: tuple[int, ...], dtype: DTypeLike) -> 
 
 
 def _at_depths(pipelines: Pipelines, depths: Sequence[Bits]) -> Pipelines:
-    if not depths:
-        return pipelines
     if isinstance(pipelines, _core.Pipeline) and len(set(depths)) == 1:
         return pipelines.at_bits(depths[0])
     each = per_image("the colour maps", pipelines, len(depths))

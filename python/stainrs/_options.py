@@ -34,6 +34,8 @@ def integer(name: str, value: object, low: float = 0, high: float = math.inf) ->
 
 def flag(name: str, value: object) -> bool:
     """Return `value` if it is True or False, or a number that stands for one."""
+    if value is True or value is False:
+        return value
     if not (isinstance(value, (int, float, np.bool_, np.number)) and value in (0, 1)):
         raise StainTypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
@@ -49,7 +51,8 @@ def choice(name: str, value: object, choices: Collection[str]) -> str:
 def white_point(white: WhiteLike) -> Rgb:
     """Return a number or a triple as an RGB white point."""
     try:
-        red, green, blue = np.broadcast_to(np.asarray(white, dtype=float), 3).tolist()
+        values = np.asarray(white, dtype=float).reshape(-1).tolist()
+        red, green, blue = values * 3 if len(values) == 1 else values
     except TypeError, ValueError:
         raise OptionError(f"white must be a number or an RGB triple, not {white!r}") from None
     if not all(1e-3 <= channel <= 1.5 for channel in (red, green, blue)):
