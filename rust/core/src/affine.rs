@@ -59,7 +59,7 @@ impl Affine {
 
 /// A gain and an offset for each channel.
 #[derive(Clone, Copy)]
-pub(crate) struct Diagonal([[f32; 2]; 3]);
+pub(crate) struct Diagonal(pub [[f32; 2]; 3]);
 
 impl PixelFn for Diagonal {
     #[inline(always)]

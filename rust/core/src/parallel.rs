@@ -33,6 +33,11 @@ pub fn num_threads() -> usize {
     THREADS.load(Relaxed)
 }
 
+/// How many threads [`map`] finds worth waking for so much `work`.
+pub fn threads_for(work: usize) -> usize {
+    num_threads().min(work / WORK_PER_THREAD).max(1)
+}
+
 /// Runs `job` on each task and returns the results in order, or the first task's error.
 ///
 /// `work` is the cost of all tasks together, in pixels of the plain recolouring pass (a little
@@ -47,7 +52,7 @@ pub fn map<T: Send, R: Send>(
     let run = |task| interrupt::check().and_then(|()| job(task));
     let tasks = tasks.into_iter();
     let most_tasks = tasks.size_hint().1.unwrap_or(usize::MAX);
-    let threads = num_threads().min(work / WORK_PER_THREAD).min(most_tasks);
+    let threads = threads_for(work).min(most_tasks);
     let Some(pool) = (threads > 1).then(Pool::current).flatten() else {
         return tasks.map(run).collect();
     };

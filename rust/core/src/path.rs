@@ -68,7 +68,7 @@ impl Path {
         Affine { matrix: self.matrix, offset: self.offset }
     }
 
-    pub(crate) fn legs(&self) -> impl Iterator<Item = Leg> {
+    pub(crate) fn legs(&self) -> impl Iterator<Item = Leg> + Clone {
         let legs = self.starts.iter().zip(&self.widths).zip(&self.steps);
         legs.map(|((&start, &width), &step)| Leg { start, width, step })
     }

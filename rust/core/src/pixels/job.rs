@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayView3, ArrayViewMut3, Axis};
 
-use super::tables::Powers;
+use super::bytes::BytePass;
 use super::values::clip_planes;
 use super::{Block, Image, ImageMut, Pipeline, Sample, Values, strip, typed};
 use crate::simd::Precision;
@@ -21,14 +21,35 @@ pub struct Job<'a> {
 /// Runs many jobs, sharing their strips among the threads.
 pub fn run_all(jobs: Vec<Job<'_>>) -> Result<()> {
     jobs.iter().try_for_each(Job::check_shapes)?;
-    let work = jobs.iter().map(|job| job.pipeline.work(&job.source)).sum();
+    let work = jobs.iter().map(Job::work).sum();
     let mut strips: Vec<_> = jobs.into_iter().flat_map(Job::strips).collect();
     // Threads on neighbouring strips of a fresh output would wait for the same huge page.
-    let run_length = (strips.len() / 24).clamp(1, 64);
+    let run_length = match parallel::threads_for(work) {
+        1 => 64,
+        threads => (strips.len() / (8 * threads)).clamp(1, 64),
+    };
     parallel::map(strips.chunks_mut(run_length), work, |run| {
-        run.iter_mut().try_for_each(Job::run)
+        for alike in
+            run.chunk_by_mut(|a, b| std::ptr::eq(a.pipeline, b.pipeline) && a.route() == b.route())
+        {
+            let bytes = match alike[0].route() {
+                Route::Bytes => BytePass::to_bytes(alike[0].pipeline),
+                Route::ScaledBytes => BytePass::to_floats(alike[0].pipeline),
+                Route::Floats => None,
+            };
+            alike.iter_mut().try_for_each(|job| job.run(bytes.as_ref()))?;
+        }
+        Ok(())
     })?;
     Ok(())
+}
+
+/// The quickest kind of pass that a job's images allow.
+#[derive(PartialEq)]
+enum Route {
+    Bytes,
+    ScaledBytes,
+    Floats,
 }
 
 impl<'a> Job<'a> {
@@ -52,23 +73,47 @@ impl<'a> Job<'a> {
         })
     }
 
-    fn run(&mut self) -> Result<()> {
+    fn route(&self) -> Route {
+        match (&self.source, &self.target) {
+            (Image::U8(from), ImageMut::U8(to)) if from.dim().2.min(to.dim().2) >= 3 => {
+                Route::Bytes
+            }
+            (Image::U8(from), ImageMut::F32(to))
+                if from.dim().2 >= 3 && to.dim().2 == 3 && strip::is_planar(&to.view()) =>
+            {
+                Route::ScaledBytes
+            }
+            _ => Route::Floats,
+        }
+    }
+
+    /// The cost, as [`parallel::map`] counts it.
+    fn work(&self) -> usize {
+        if self.route() == Route::Bytes && BytePass::may_suit(self.pipeline) {
+            return self.source.area() / 4;
+        }
+        self.pipeline.work(&self.source)
+    }
+
+    fn run(&mut self, bytes: Option<&BytePass>) -> Result<()> {
         let (input, output) = self.pipeline.ends();
         let keeps_intensities = (input, output) == (Values::Intensity, Values::Intensity);
         let keeps_channels = keeps_intensities && self.source.dim() == self.target.dim();
         if keeps_channels && self.pipeline.is_copy() && self.copy_channels(0) {
             return self.source.check_intensities();
         }
-        if let (Some(powers), Image::U8(from), ImageMut::U8(to)) =
-            (Powers::of(self.pipeline), self.source, &mut self.target)
-            && keeps_channels
-            && from.dim().2 >= 3
-            && powers.is_best_tabulated()
-        {
-            powers.run(from, to.view_mut());
-            return Ok(());
+        match (bytes, self.source, &mut self.target) {
+            (Some(pass), Image::U8(from), ImageMut::U8(to)) => pass.run(from, to.view_mut()),
+            (Some(pass), Image::U8(from), ImageMut::F32(to)) => {
+                pass.run_scaled(from, to.view_mut())
+            }
+            _ => self.run_floats(keeps_channels)?,
         }
+        Ok(())
+    }
 
+    fn run_floats(&mut self, keeps_channels: bool) -> Result<()> {
+        let output = self.pipeline.ends().1;
         let is_bytes = matches!(self.target, ImageMut::U8(_));
         let precision = if is_bytes { Precision::Byte } else { Precision::Float };
         let is_float = matches!(self.target, ImageMut::F32(_) | ImageMut::F64(_));

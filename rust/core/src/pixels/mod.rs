@@ -5,6 +5,7 @@
 //! operation is written once for all types, layouts and instruction sets, and has no loop tail.
 
 mod block;
+mod bytes;
 mod codec;
 mod image;
 mod job;
@@ -13,7 +14,6 @@ mod operation;
 mod padding;
 mod pipeline;
 mod strip;
-mod tables;
 mod values;
 
 pub use block::{BLOCK, Block, PixelFn, Stage};

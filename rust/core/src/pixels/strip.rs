@@ -143,6 +143,11 @@ fn is_direct<T>(strip: &ArrayView3<'_, T>) -> bool {
     strip.is_standard_layout() || strip.index_axis(Axis(2), 0).is_standard_layout()
 }
 
+/// Whether the strip is written as [`Runs::Planar`].
+pub(super) fn is_planar<T>(strip: &ArrayView3<'_, T>) -> bool {
+    !strip.is_standard_layout() && strip.index_axis(Axis(2), 0).is_standard_layout()
+}
+
 /// Whether each row is one run of pixels.
 fn has_interleaved_rows<T>(strip: &ArrayView3<'_, T>) -> bool {
     strip.index_axis(Axis(0), 0).is_standard_layout()

@@ -4,6 +4,7 @@
 //! and enter it through [`vectorized!`]. A closure or `array::map` that is not inlined loses the
 //! instruction set and becomes many times slower; [`each!`] stands in for the latter.
 
+mod fixed;
 mod math;
 
 use std::sync::LazyLock;
@@ -11,6 +12,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub use fearless_simd::prelude::*;
 pub use fearless_simd::{Fallback, Level};
+pub use fixed::FixedPoint;
 pub use math::{Precision, exp2, ln, polynomial, splat};
 
 use crate::{Error, Result};
@@ -54,6 +56,22 @@ pub fn set_level(name: &str) -> Result<()> {
 #[inline]
 pub fn level() -> Level {
     LEVELS[CHOSEN.load(Relaxed)].1
+}
+
+/// Runs `test` at each level, with its name, and keeps other tests from changing it meanwhile.
+#[cfg(test)]
+pub fn at_each_level(mut test: impl FnMut(&str)) {
+    static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    for name in levels().into_iter().rev() {
+        set_level(name).unwrap();
+        test(name);
+    }
+}
+
+/// Whether the level in use is the one without vector instructions.
+pub fn is_scalar() -> bool {
+    CHOSEN.load(Relaxed) == LEVELS.len() - 1
 }
 
 /// `vectorized!(simd => kernel(simd, ...))` compiles the expression once for each level, and
