@@ -1,9 +1,9 @@
 //! Reads and writes the blocks of a strip of rows, whatever its memory layout.
 
-use ndarray::{Array3, ArrayView3, ArrayViewMut2, ArrayViewMut3, Axis};
+use ndarray::{Array3, ArrayView2, ArrayView3, ArrayViewMut2, ArrayViewMut3, Axis};
 
 use super::{BLOCK, Block, Sample};
-use crate::simd::vectorized;
+use crate::simd::{each, vectorized};
 
 /// The order of axes in which channels come first.
 const PLANAR: [usize; 3] = [2, 0, 1];
@@ -155,7 +155,7 @@ fn has_interleaved_rows<T>(strip: &ArrayView3<'_, T>) -> bool {
 
 /// A direct strip that `strip` can be copied to and from by the longest runs.
 fn buffer_like<T: Sample>(strip: &ArrayView3<'_, T>) -> Array3<T> {
-    if has_interleaved_rows(strip) {
+    if strip.strides()[2] == 1 {
         return Array3::default(strip.dim());
     }
     Array3::default(strip.permuted_axes(PLANAR).dim()).permuted_axes([1, 2, 0])
@@ -166,9 +166,37 @@ pub(super) fn copy<T: Sample>(from: &ArrayView3<'_, T>, to: &mut ArrayViewMut3<'
     if let (Some(from), Some(to)) = (from.as_slice(), to.as_slice_mut()) {
         return to.copy_from_slice(from);
     }
+    if from.dim().2 == 3
+        && from.strides()[2] == 1
+        && from.strides()[1] != 3
+        && let Some(to) = to.as_slice_mut()
+    {
+        return gather_pixels(from, to.as_chunks_mut().0);
+    }
     let by_rows = has_interleaved_rows(from) && has_interleaved_rows(&to.view());
     let axis = Axis(if by_rows { 0 } else { 2 });
     for (from, mut to) in from.axis_iter(axis).zip(to.axis_iter_mut(axis)) {
         to.assign(&from);
     }
+}
+
+/// Copies pixels that lie apart, as those of `rgba[..., :3]` and of Pillow's RGB images do.
+fn gather_pixels<T: Sample>(from: &ArrayView3<'_, T>, to: &mut [[T; 3]]) {
+    #[inline(always)]
+    fn gather<T: Copy>(row: ArrayView2<'_, T>, stride: isize, to: &mut [[T; 3]]) {
+        let (len, first) = (row.dim().0, row.as_ptr());
+        assert!(row.dim().1 == 3 && row.strides() == [stride, 1]);
+        for (index, pixel) in to[..len].iter_mut().enumerate() {
+            // SAFETY: by the shape and strides that were asserted, these are elements of `row`.
+            *pixel = each!(c => unsafe { *first.offset(index as isize * stride).add(c) });
+        }
+    }
+    let rows = from.outer_iter().zip(to.chunks_mut(from.dim().1.max(1)));
+    vectorized!(_simd => for (row, to) in rows {
+        // A constant stride lets the compiler use shuffles.
+        match row.strides()[0] {
+            4 => gather(row, 4, to),
+            stride => gather(row, stride, to),
+        }
+    });
 }
