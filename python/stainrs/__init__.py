@@ -42,6 +42,7 @@ from .posterior import ConvergenceWarning, Posterior
 from .presets import preset, preset_names
 from .profile import StainProfile
 from .separation import Separation, separate
+from .standardize import Standardize
 from .threads import get_num_threads, set_num_threads
 from .tissue import tissue_mask
 from .transform import Transform
@@ -75,6 +76,7 @@ __all__ = [
     "StainMixup",
     "StainProfile",
     "StainTypeError",
+    "Standardize",
     "TissueColors",
     "Transform",
     "Vahadane",
