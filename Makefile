@@ -11,7 +11,8 @@ GROUPS := build test loaders peers readers bench lint docs release
 export UV_HTTP_TIMEOUT ?= 180
 export PYO3_PYTHON := $(BIN)/python
 
-.PHONY: demo test loaders test-loaders test-programs lint bench docs wheel check-wheel pins clean
+.PHONY: demo test loaders test-loaders test-programs lint docs wheel check-wheel pins clean
+.PHONY: bench bench-targets bench-wide
 
 demo: $(VENV)/built
 	$(BIN)/stainrs demo --out demo
@@ -32,11 +33,18 @@ lint: $(VENV)/test-group $(VENV)/lint-group
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
-	PYTHONPATH=python $(BIN)/lint-imports --no-cache --no-logo --contract layers --contract core
+	PYTHONPATH=python $(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
-bench: $(VENV)/built $(VENV)/test-group $(VENV)/loaders-group $(VENV)/bench-group
+bench bench-targets bench-wide: $(VENV)/built $(VENV)/test-group $(VENV)/bench-group loaders
+bench:
 	$(BIN)/python benches/speed.py $(ARGS)
+
+bench-targets: $(VENV)-albumentationsx/created
+	$(BIN)/python benches/targets.py --albumentationsx $(VENV)-albumentationsx/bin/python $(ARGS)
+
+bench-wide:
+	$(BIN)/python benches/wide.py $(ARGS)
 
 docs: $(VENV)/built $(VENV)/docs-group
 	$(BIN)/mkdocs build --strict
@@ -69,6 +77,12 @@ $(VENV)/created:
 
 $(VENV)/%-group: $(VENV)/created pyproject.toml constraints.txt
 	$(INSTALL) --requirements pyproject.toml --group $*
+	touch $@
+
+# It has the import name of albumentations, and other versions of what that needs.
+$(VENV)-albumentationsx/created: $(VENV)/created pyproject.toml
+	$(UV) venv --allow-existing --python $(BIN)/python $(@D)
+	$(UV) pip install --python $(@D) --requirements pyproject.toml --group albumentationsx
 	touch $@
 
 $(VENV)/built: $(VENV)/build-group $(RUST)

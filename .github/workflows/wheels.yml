@@ -48,6 +48,9 @@ jobs:
             --release --locked --out dist
             --interpreter ${{ runner.os == 'Linux' && matrix.python || 'python' }}
           manylinux: "2014"
+      - name: Test the core with this CPU's vector instructions
+        if: matrix.python == '3.14'
+        run: rustup update stable && cargo test --locked --package stainrs-core
       - name: Test the built wheel
         run: |
           python -m pip install --upgrade pip
