@@ -13,6 +13,8 @@ import stainrs as sr
 from labs import LAB_B, LAB_C, tissue
 
 PUBLISHED = {
+    "Macenko",
+    "Vahadane",
     "VariationalBayes(known)",
     "VariationalBayes(free)",
     "VariationalBayes(prior)",
@@ -45,10 +47,13 @@ def _augmenter(make):
     return make(sr.StainBank.fit(examples), seed=0) if needs_bank else make(seed=0)
 
 
-ESTIMATORS = {kind.__name__: kind() for kind in _exported(sr.Estimator)}
+ESTIMATORS = {
+    kind.__name__: kind() for kind in _exported(sr.Estimator) if kind is not sr.CustomEstimator
+}
 NORMALIZERS = {kind.__name__: kind for kind in _exported(sr.BaseNormalizer)} | {
     f"Normalizer({estimator.name})": lambda name=estimator.name: sr.Normalizer(name)
     for estimator in ESTIMATORS.values()
+    if estimator.name != "default"
 }
 ESTIMATORS |= {
     f"VariationalBayes({mode})": sr.VariationalBayes(mode=mode, reference="he")

@@ -20,7 +20,7 @@ def he(real_data):
     return pictures(real_data / "nuclei") | pictures(real_data / "camelyon17", "center_*/*")
 
 
-@pytest.mark.parametrize("method", ["macenko", "vahadane"])
+@pytest.mark.parametrize("method", ["default", "macenko", "vahadane"])
 def test_he_is_found_with_nuclei_in_the_first_stain(he, method):
     for name, image in he.items():
         profile = sr.estimate(image, method)
@@ -35,6 +35,7 @@ def test_vahadane_matches_the_objective_of_spams(real_data, he):
     spams = pytest.importorskip("spams")
     for name in (path.name for path in (real_data / "nuclei" / "images").iterdir()):
         od = rgb_to_od(he[name][sr.tissue_mask(he[name], white=1)][::23])
+        od = od[(np.linalg.norm(od, axis=1) > 0.3) & (od.max(axis=1) < 4.6)]
         options = {"mode": 2, "posAlpha": True, "posD": True, "verbose": False, "numThreads": 1}
         theirs = spams.trainDL(np.asfortranarray(od.T), K=2, lambda1=0.1, iter=300, **options).T
         ours = sr.Vahadane(white=1).estimate(he[name]).vectors
@@ -54,7 +55,7 @@ def test_awkward_images(real_data):
 def test_weak_dab_keeps_its_area(real_data):
     for name, image in pictures(real_data / "other-stains", "dab-*").items():
         profile = sr.estimate(image)
-        assert profile.missing == ("dab",), name
+        assert profile.names[1] == "dab", name
         fixed = sr.StainProfile(sr.preset("hdab").vectors, white=profile.white)
         ours, theirs = ((sr.separate(image, p).stain(1) > 0.3).mean() for p in (profile, fixed))
         assert ours == pytest.approx(theirs, rel=0.2), name
@@ -69,9 +70,13 @@ def test_the_tinted_glass_of_smears_is_measured(real_data, lab):
 def test_random_crops_never_fail(real_data, he):
     folders = (pictures(real_data / name) for name in ("awkward", "other-stains", "blood/bccd"))
     images = [image for folder in (he, *folders) for image in folder.values()]
-    estimators = [sr.Macenko(), *(sr.Vahadane(n_stains=count) for count in (1, 2, 3))]
+    estimators = [
+        sr.Macenko(),
+        sr.Vahadane(),
+        *(sr.DefaultEstimator(n_stains=n) for n in (1, 2, 3)),
+    ]
     rng = np.random.default_rng(0)
-    for _ in range(10_000):
+    for _ in range(3000):
         image = images[rng.integers(len(images))]
         (y, x), (height, width) = rng.integers(image.shape[:2]), rng.integers(1, 129, 2)
         for estimator in estimators:

@@ -83,7 +83,7 @@ def test_every_pixel_keeps_its_dab_when_the_targets_hematoxylin_leans_towards_it
     ("white", "expected"),
     [
         ((242, 244, 240), (242, 244, 240)),
-        ((224, 216, 222), 235),
+        ((226, 221, 225), 235),
         ((250, 228, 200), (250, 228, 200)),
     ],
     ids=["clear", "greyish", "tinted"],
@@ -155,10 +155,13 @@ def test_lists_and_batches_take_a_source_or_mask_for_each_image(name):
 
 
 @every_normalizer
-def test_a_source_of_another_method_is_refused(name):
+def test_only_the_default_takes_a_source_of_another_method(name):
     for other in NORMALIZERS:
         source = fitted(other).target
-        if source.method != fitted(name).target.method:
+        if name == "Normalizer" and isinstance(source, sr.StainProfile):
+            result = fitted(name).transform(tissue(), source=fitted(other).estimate(tissue()))
+            assert color_gap(result, fitted(name).transform(tissue())) < 1
+        elif source.method != fitted(name).target.method:
             with pytest.raises(sr.StainError, match=r"estimate\(\)"):
                 fitted(name).transform(tissue(), source=source)
 

@@ -27,7 +27,7 @@ def fields_of(kind):
 def test_a_saved_normalizer_does_the_same(name, tmp_path):
     path, normalizer = tmp_path / "lab.json", fitted(name)
     normalizer.save(path)
-    assert path.stat().st_size < 2000
+    assert path.stat().st_size < 3000
     for loaded in (sr.load_normalizer(path), type(normalizer).load(path)):
         np.testing.assert_array_equal(loaded.transform(tissue()), normalizer.transform(tissue()))
 

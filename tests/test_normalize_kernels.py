@@ -27,7 +27,7 @@ def run(normalizer, image, pair):
 @given(images(DTYPES), pairs)
 def test_the_default_map(image, pair):
     result, source, target = run(sr.Normalizer(), image, pair)
-    assert_same_recoloring(result, reference.anchored(image, source, target), image)
+    assert_same_recoloring(result, reference.matched(image, source, target), image)
 
 
 @pytest.mark.parametrize(
@@ -63,8 +63,9 @@ def test_the_statistics(index, count):
     pixels = pixels[np.linalg.norm(rgb_to_od(pixels), axis=1) > 0.35][:count]
     image = pixels[None]
 
-    anchors = sr.Normalizer(white=1).estimate(image)._native.anchors
-    np.testing.assert_allclose(anchors, reference.anchors(rgb_to_od(pixels)), rtol=0.04)
+    colors, extremes, *_ = sr.Normalizer(white=1).estimate(image[:, :1000]).native.tones
+    expected = reference.tones(rgb_to_od(pixels[:1000]))
+    np.testing.assert_allclose([*colors, *extremes], expected, atol=0.005)
 
     lab = rgb2lab(pixels)
     measured = sr.ReinhardNormalizer(white=1).estimate(image).statistics

@@ -78,7 +78,7 @@ def test_the_pass_does_what_the_operations_say(vector_level, pipeline, image):
 
 @given(image=images(), profile=profiles())
 def test_non_negative_concentrations_follow_from_their_operations(vector_level, image, profile):
-    pipeline = Pipeline.unmix(profile._native, True, 0.0)
+    pipeline = Pipeline.unmix(profile.native, True, 0.0)
     actual = np.empty(image.shape, np.float32)
     _core.run(pipeline, image, actual)
     np.testing.assert_allclose(actual, operations.run(pipeline, to_fractions(image)), atol=2e-3)

@@ -80,15 +80,15 @@ def test_a_tiny_mask_on_a_large_image_is_enough(tile):
 
 
 def test_order_grouping_and_threads_make_no_difference(tiles, threads):
-    expected = sr.estimate(tiles)
+    expected = VAHADANE.estimate(tiles)
     parts = [VAHADANE.summarize(tile, index=index) for index, tile in enumerate(tiles)]
     parts = pickle.loads(pickle.dumps(parts))
     assert VAHADANE.from_summary(merged(parts[::-1])) == expected
     assert VAHADANE.from_summary(merged(parts[::2]).merge(merged(parts[1::2]))) == expected
-    assert sr.estimate(iter([tiles[:7], *tiles[7:]])) == expected
+    assert VAHADANE.estimate(iter([tiles[:7], *tiles[7:]])) == expected
     for count in (1, 3):
         threads(count)
-        assert sr.estimate(tiles) == expected
+        assert VAHADANE.estimate(tiles) == expected
 
 
 def test_a_summary_stays_small_and_counts_everything(tiles):

@@ -49,11 +49,24 @@ def test_saving_and_pickling_keep_every_bit(tile, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["profile.json"]
 
 
+def assert_holds(new, old):
+    """Every old field is still there, but for the anchors, which have become tones."""
+    if isinstance(old, dict):
+        assert ("tones" in new) == ("anchors" in old)
+        for key in old.keys() - {"anchors"}:
+            assert_holds(new[key], old[key])
+    elif isinstance(old, list):
+        for pair in zip(new, old, strict=True):
+            assert_holds(*pair)
+    else:
+        assert new == old
+
+
 @pytest.mark.parametrize("name", KINDS)
 def test_files_of_format_1_open_whole(name, tmp_path):
     KINDS[name].load(FIXTURES / name).save(tmp_path / name)
     saved, fixture = (json.loads((folder / name).read_text()) for folder in (tmp_path, FIXTURES))
-    assert saved == fixture | {"version": 2}
+    assert_holds(saved, fixture | {"version": 2})
 
 
 def test_a_file_of_format_1_takes_its_depth_from_its_white_point(tmp_path):

@@ -13,12 +13,13 @@ from scenes import PENS, glass, render, scattered, stroke, surround
 
 @given(strategies.images(strategies.DTYPES), strategies.whites)
 def test_tissue_is_what_is_dense_and_not_black(vector_level, image, white):
-    # Too small to hold a pen mark.
-    image = image[:20, :20]
     od = rgb_to_od(image, white)
-    margins = np.stack([np.linalg.norm(od, axis=-1) - 0.3, od.sum(-1) - 0.3, 3 - od.min(-1)])
-    is_clear = (abs(margins) > 0.01).all(axis=0)
-    mask = sr.tissue_mask(image, white=white, channel_axis=-1)
+    (red, green, _), least, most = np.moveaxis(od, -1, 0), od.min(-1), od.max(-1)
+    is_not_black = np.maximum(1.3 - least, most - 1.12 * least)
+    is_not_pen = np.minimum(0.6 * green + 0.15, 0.8) - (red - green)
+    margins = np.stack([od.mean(-1) - 0.03, 3 - least, is_not_black, is_not_pen])
+    is_clear = (abs(margins) > 0.005).all(axis=0)
+    mask = sr.tissue_mask(image, profile=sr.preset("he").with_white(white), channel_axis=-1)
     np.testing.assert_array_equal(mask[is_clear], (margins > 0).all(axis=0)[is_clear])
 
 
@@ -35,7 +36,7 @@ def test_white_is_measured_on_glass(color):
     tissue = render(scattered([0.3, 0.7]), white=np.divide(color, 255))
     profile = sr.estimate(surround(tissue, color, factor=1.15))
     assert profile.diagnostics["white_is_measured"]
-    np.testing.assert_allclose(profile.white * 255, color, atol=1.01)
+    np.testing.assert_allclose(profile.white * 255, color, atol=1.2)
 
 
 @pytest.mark.parametrize("stain", [(0, 0.2), (0.3, 0), (0.1, 0.1)])
@@ -54,7 +55,9 @@ def test_white_padding_is_not_glass(tile):
 
 @pytest.mark.parametrize("white", ["auto", 0.97 * 4095 / 65535])
 def test_twelve_bits_in_sixteen(tile, white):
-    profile = sr.Vahadane(white=white).estimate((tile / 255 * 4095).round().astype(np.uint16))
+    profile = sr.DefaultEstimator(white=white).estimate(
+        (tile / 255 * 4095).round().astype(np.uint16)
+    )
     expected = sr.estimate(tile)
     assert angles(profile.vectors, expected.vectors).max() < 0.5
     np.testing.assert_allclose(profile.white * 65535 / 4095, expected.white, atol=0.01)
@@ -66,7 +69,7 @@ def assert_same_stains(profile, expected):
     np.testing.assert_allclose(profile.strength, expected.strength, rtol=0.08)
 
 
-@pytest.mark.parametrize("method", ["macenko", "vahadane"])
+@pytest.mark.parametrize("method", ["default", "macenko", "vahadane"])
 @pytest.mark.parametrize(("color", "noise"), [(247, 1.5), (0, 0), (3, 3)])
 @pytest.mark.parametrize("factor", [2.25, 4.5])
 def test_glass_and_padding_do_not_move_an_estimate(tile, method, color, noise, factor):

@@ -24,11 +24,20 @@ from .errors import (
     OptionError,
     ProfileError,
     StainError,
+    StainingWarning,
     StainKeyError,
     StainMemoryError,
     StainTypeError,
 )
-from .estimators import Estimator, Macenko, Vahadane, VariationalBayes, estimate
+from .estimators import (
+    CustomEstimator,
+    DefaultEstimator,
+    Estimator,
+    Macenko,
+    Vahadane,
+    VariationalBayes,
+    estimate,
+)
 from .normalize import (
     BaseNormalizer,
     HistogramNormalizer,
@@ -51,6 +60,8 @@ __all__ = [
     "Augmenter",
     "BaseNormalizer",
     "ConvergenceWarning",
+    "CustomEstimator",
+    "DefaultEstimator",
     "Estimator",
     "FileFormatError",
     "HEDJitter",
@@ -76,6 +87,7 @@ __all__ = [
     "StainMixup",
     "StainProfile",
     "StainTypeError",
+    "StainingWarning",
     "Standardize",
     "TissueColors",
     "Transform",

@@ -62,7 +62,7 @@ def synthetic_tissue(
     concentrations = np.stack(stains, axis=-1).astype(np.float32)
     density = concentrations @ profile.vectors.astype(np.float32)
     density += _NOISE * rng.standard_normal(density.shape, np.float32)
-    render = _core.Pipeline.render(profile._native.at_bits(None).white)
+    render = _core.Pipeline.render(profile.native.at_bits(None).white)
     return SyntheticTissue(Form("array", np.uint8, False).make(render, density), concentrations)
 
 

@@ -1,5 +1,8 @@
 """What stainrs raises. Each error is a `StainError` and the fitting built-in, and pickles."""
 
+import warnings
+from pathlib import Path
+
 __all__ = [
     "FileFormatError",
     "ImageError",
@@ -11,7 +14,10 @@ __all__ = [
     "StainKeyError",
     "StainMemoryError",
     "StainTypeError",
+    "StainingWarning",
 ]
+
+_PACKAGE = str(Path(__file__).parent)
 
 
 class StainError(Exception):
@@ -55,3 +61,12 @@ class NotFittedError(StainError, ValueError):
 
 class FileFormatError(StainError, ValueError):
     """A file is damaged, of another kind, or from a newer version."""
+
+
+class StainingWarning(UserWarning):
+    """An image has another staining than the one that a call is about."""
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn at the user's line, however deep in the package the cause was found."""
+    warnings.warn(message, category, skip_file_prefixes=(_PACKAGE,))

@@ -14,7 +14,7 @@ _RUIFROK_HE = {"hematoxylin": (0.65, 0.70, 0.29), "eosin": (0.07, 0.99, 0.11)}
 _HEMATOXYLIN = (0.650, 0.704, 0.286)
 _DAB = (0.268, 0.570, 0.776)
 
-_PRESETS = {
+PUBLISHED = {
     "he": _RUIFROK_HE,
     "hed": _RUIFROK_HE | {"dab": (0.27, 0.57, 0.78)},
     "he_qupath": _RUIFROK_HE | {"eosin": (0.2159, 0.8012, 0.5581)},
@@ -75,7 +75,7 @@ def preset(name: str) -> StainProfile:
     >>> preset("hdab").names
     ('hematoxylin', 'dab')
     """
-    return _profile(_options.choice("the preset", name, _PRESETS))
+    return _profile(_options.choice("the preset", name, PUBLISHED))
 
 
 def preset_names() -> tuple[str, ...]:
@@ -86,10 +86,10 @@ def preset_names() -> tuple[str, ...]:
     >>> [name for name in preset_names() if "aec" in preset(name).names]
     ['haec']
     """
-    return tuple(_PRESETS)
+    return tuple(PUBLISHED)
 
 
 @cache
 def _profile(name: str) -> StainProfile:
-    stains = _PRESETS[name]
+    stains = PUBLISHED[name]
     return StainProfile(list(stains.values()), names=list(stains))

@@ -7,10 +7,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core, _options, _storage, _swatches, qupath
-from .errors import ProfileError, StainKeyError, StainTypeError
+from . import _core, _options, _storage, _swatches, _tones, qupath
+from ._roles import Role, roles_of
+from .errors import ProfileError, StainingWarning, StainKeyError, StainTypeError, warn
 
 __all__ = ["StainProfile"]
+
+#: What an estimate calls two stains that it does not know.
+UNKNOWN_NAMES = ("stain_1", "stain_2")
+_USUAL: dict[object, int] = {"hematoxylin": 0, "eosin": 1, "dab": 1}
 
 
 class StainProfile:
@@ -25,6 +30,9 @@ class StainProfile:
         is scaled to unit length.
     names
         One for each stain; by default ``"stain_1"`` and so on.
+    roles
+        ``"nuclear"``, ``"counterstain"`` or ``"chromogen"`` for each stain. Normalizers keep a
+        chromogen's amount. By default a role follows from the stain's name, or else its colour.
     white
         The colour of bare glass, as a number or RGB triple in fractions of the dtype's full scale.
         It carries over to images of any depth; ``4095 / 65535`` says that theirs is 12 bits.
@@ -36,23 +44,26 @@ class StainProfile:
     array([0.6, 0.8, 0. ])
     """
 
-    __slots__ = ("_diagnostics", "_method", "_names", "_native")
+    __slots__ = ("_diagnostics", "_method", "_names", "native")
 
     def __init__(
         self,
         vectors: ArrayLike,
         *,
         names: Sequence[str] | None = None,
+        roles: Sequence[Role] | None = None,
         white: _options.WhiteLike = 1,
     ) -> None:
-        native = _core.Profile(_rows(vectors), _options.white_point(white))
-        self._names = _names(names, native.n_stains)
-        self._native = native.named(self._names)
+        rows, glass = _rows(vectors), _options.white_point(white)
+        unit = _core.Profile(rows, glass).vectors
+        self._names = _names(names, len(unit))
+        #: The numbers, in the form that the core uses.
+        self.native = _core.Profile(unit, glass, roles_of(self._names, unit, roles))
         self._method: str | None = None
         self._diagnostics: Mapping[str, float] = {}
 
     @classmethod
-    def _measured(
+    def measured(
         cls,
         native: _core.Profile,
         names: tuple[str, ...],
@@ -61,19 +72,24 @@ class StainProfile:
     ) -> StainProfile:
         """Wrap what the core estimated, without checking it again."""
         profile = object.__new__(cls)
-        profile._native, profile._names = native.named(names), names
-        profile._method, profile._diagnostics = method, diagnostics
+        profile.native = native
+        profile._names, profile._method, profile._diagnostics = names, method, diagnostics
         return profile
 
     @property
     def vectors(self) -> NDArray[np.float64]:
         """``(n_stains, 3)``: one unit row of optical density for each stain."""
-        return _read_only(self._native.vectors)
+        return _read_only(self.native.vectors)
 
     @property
     def names(self) -> tuple[str, ...]:
         """The stains' names."""
         return self._names
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """What each stain is for."""
+        return tuple(self.native.roles)
 
     @property
     def n_stains(self) -> int:
@@ -83,28 +99,28 @@ class StainProfile:
     @property
     def white(self) -> NDArray[np.float64]:
         """The RGB colour of bare glass, in fractions of full scale."""
-        return _read_only(self._native.white)
+        return _read_only(self.native.white)
 
     @property
     def bits(self) -> int | None:
         """How many bits the uint16 images had that `white` belongs to; None for other dtypes."""
-        return self._native.bits
+        return self.native.bits
 
     @property
     def strength(self) -> NDArray[np.float64] | None:
         """Each stain's 99th percentile over tissue; None for presets and typed-in vectors."""
-        strength = self._native.strength
+        strength = self.native.strength
         return None if strength is None else _read_only(strength)
 
     @property
-    def status(self) -> Literal["ok", "missing_stain", "blank"]:
-        """``"ok"``, ``"missing_stain"`` if one was too weak to measure, or ``"blank"``."""
-        return self._native.status
+    def status(self) -> Literal["ok", "missing_stain", "unknown_staining", "blank"]:
+        """``"ok"``, or what is amiss: a stain is too weak, nothing expected fits, or no tissue."""
+        return self.native.status
 
     @property
     def missing(self) -> tuple[str, ...]:
-        """The stains that were too weak to measure, and so keep the reference's vectors."""
-        pairs = zip(self._names, self._native.missing, strict=True)
+        """The stains that were too weak to measure."""
+        pairs = zip(self._names, self.native.missing, strict=True)
         return tuple(name for name, is_missing in pairs if is_missing)
 
     @property
@@ -124,6 +140,13 @@ class StainProfile:
         for row, name in enumerate(self._names):
             if isinstance(stain, str) and name.casefold() == stain.casefold():
                 return row
+        # One odd tile must not end a run that asks each for its hematoxylin.
+        if self._names == UNKNOWN_NAMES and self.status == "unknown_staining" and stain in _USUAL:
+            warn(
+                f"this is neither H&E nor H-DAB; its nearest stain stands in for {stain}",
+                StainingWarning,
+            )
+            return _USUAL[stain]
         raise StainKeyError(f"there is no stain {stain!r}; this profile has {self._names}")
 
     def with_white(self, white: _options.WhiteLike) -> StainProfile:
@@ -131,16 +154,16 @@ class StainProfile:
 
         What was measured against the old white point, such as `strength`, is left behind.
         """
-        return StainProfile(self.vectors, names=self._names, white=white)
+        return StainProfile(self.vectors, names=self._names, roles=self.roles, white=white)
 
     def save(self, path: _storage.PathLike) -> None:
         """Write the profile to a JSON file."""
-        _storage.save(path, "profile", self._to_fields())
+        _storage.save(path, "profile", self.to_fields())
 
     @classmethod
     def load(cls, path: _storage.PathLike) -> StainProfile:
         """Read a profile that `save` wrote."""
-        return _storage.load(path, "profile", cls._from_fields)
+        return _storage.load(path, "profile", cls.from_fields)
 
     @classmethod
     def from_qupath(cls, text: str) -> StainProfile:
@@ -148,32 +171,40 @@ class StainProfile:
         names, vectors, white = qupath.parse(text)
         return StainProfile(vectors, names=names, white=white)
 
-    def _to_fields(self) -> _storage.Fields:
-        native = self._native
-        fields = {"names": list(self._names), "vectors": native.vectors, "white": native.white}
+    def to_fields(self) -> _storage.Fields:
+        """Return what a file holds of the profile."""
+        native = self.native
+        fields = {
+            "names": list(self._names),
+            "roles": native.roles,
+            "vectors": native.vectors,
+            "white": native.white,
+        }
         measured = {
             "bits": native.bits,
             "method": self._method,
             "strength": native.strength,
             "missing": list(self.missing),
-            "anchors": native.anchors,
+            "tones": _tones.to_fields(native),
             "diagnostics": dict(self._diagnostics),
         }
         return fields | {key: value for key, value in measured.items() if value}
 
     @classmethod
-    def _from_fields(cls, fields: _storage.Fields) -> StainProfile:
-        given = cls(fields["vectors"], names=fields["names"], white=fields["white"])
+    def from_fields(cls, fields: _storage.Fields) -> StainProfile:
+        """Return the profile that `to_fields` described, in any version of the format."""
+        given = cls(
+            fields["vectors"],
+            names=fields["names"],
+            roles=fields.get("roles"),
+            white=fields["white"],
+        )
         strength = fields.get("strength")
         if strength is not None:
             strength = [_options.number("a strength", value, 0, 1e6) for value in strength]
             if len(strength) != given.n_stains:
                 raise ProfileError(f"{len(strength)} strengths for {given.n_stains} stains")
         missing = {given.index(name) for name in fields.get("missing", ())}
-        anchors = [
-            [_options.number("an anchor", value, -1e6, 1e6) for value in anchor]
-            for anchor in fields.get("anchors", ())
-        ]
         method = fields.get("method")
         if not isinstance(method, str | None):
             raise StainTypeError(f"method must be a name, not {method!r}")
@@ -181,19 +212,18 @@ class StainProfile:
         for name, value in diagnostics.items():
             _options.number(name, float(value) if isinstance(value, bool) else value, -math.inf)
         is_missing = [row in missing for row in range(given.n_stains)]
-        vectors, white = given._native.vectors, given._native.white
-        bits = _options.saved_bits(fields.get("bits"))
-        native = _core.Profile(vectors, white, strength, is_missing, anchors, bits)
-        return cls._measured(native, given.names, method, diagnostics)
+        known, bits = given.native, _options.saved_bits(fields.get("bits"))
+        native = _core.Profile(known.vectors, known.white, known.roles, strength, is_missing, bits)
+        return cls.measured(_tones.from_fields(native, fields), given.names, method, diagnostics)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._from_fields, (self._to_fields(),)
+        return self.from_fields, (self.to_fields(),)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, StainProfile) and self._to_fields() == other._to_fields()
+        return isinstance(other, StainProfile) and self.to_fields() == other.to_fields()
 
     def __hash__(self) -> int:
-        return hash((self._names, *map(tuple, self._native.vectors)))
+        return hash((self._names, *map(tuple, self.native.vectors)))
 
     def __repr__(self) -> str:
         stains = zip(self._names, self.vectors.round(3).tolist(), strict=True)
@@ -208,7 +238,7 @@ class StainProfile:
     def _repr_html_(self) -> str:
         labels = [name + " (missing)" * (name in self.missing) for name in self._names]
         strength = 1.5 if self.strength is None else self.strength
-        return _swatches.table(labels, self.vectors, strength, self._native.at_bits(None).white)
+        return _swatches.table(labels, self.vectors, strength, self.native.at_bits(None).white)
 
 
 def _rows(vectors: ArrayLike) -> list[list[float]]:

@@ -80,7 +80,7 @@ class Separation:
         return residual
 
     def _renderer(self, stain: str | int) -> _core.Pipeline:
-        native, chosen = self.profile._native.at_bits(None), self.profile.index(stain)
+        native, chosen = self.profile.native.at_bits(None), self.profile.index(stain)
         return _core.Pipeline.render_stain(chosen, native.vectors[chosen], native.white)
 
     def __repr__(self) -> str:
@@ -107,7 +107,7 @@ def comparison(separation: Separation, images: Images) -> tuple[_core.Pipeline, 
             f"the image is of size {images.pixels.shape[:-1]}, but the one that was separated "
             f"was {size}"
         )
-    native = separation.profile._native.at_bits(None)
+    native = separation.profile.native.at_bits(None)
     density = _core.Pipeline.measure(native.white, np.eye(3).tolist())
     return density, _core.Pipeline.linear([*native.vectors, _ZERO, _ZERO][:3])
 
@@ -172,7 +172,7 @@ def separate(
     if smooth:
         maps, posterior = smoothed(images, stains, masks)
         return Separation(maps, stains, posterior, images.form)
-    return Separation(images.unmix(stains._native, nonnegative, masks), stains, None, images.form)
+    return Separation(images.unmix(stains.native, nonnegative, masks), stains, None, images.form)
 
 
 def _stains(profile: object, method: str | Estimator | None) -> StainProfile | Estimator:

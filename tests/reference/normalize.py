@@ -18,23 +18,37 @@ def published(image, source, target, solve):
     return od_to_rgb(density, target.white, image.dtype)
 
 
-def anchors(density):
-    """Light, dark and darkest, from sorted pixels where the core uses a histogram."""
-    length = np.linalg.norm(density, axis=1)
-    red, green, _ = (density / density.mean(axis=0)).T
-    darkness = np.log(np.maximum((red - 0.4 * green) / 0.6, 0) + 0.15)
-    is_kept = length > min(0.5, 0.7 * length.mean())
-    order = np.argsort(darkness[is_kept])
-    density, darkness = density[is_kept][order], darkness[is_kept][order]
-    first = int(0.22 * len(density))
-    values = darkness[first:]
-    below = np.arange(1, len(values))
-    above, sums = len(values) - below, values.cumsum()[:-1]
-    criterion = ((values.sum() - sums) / above - sums / below) ** 2 * (below * above) ** 0.75
-    split = first + below[np.argmax(criterion * (np.minimum(below, above) > 0.01 * len(density)))]
-    light, dark = density[:split], density[split:]
-    bands = [(light, 0.05, 0.85), (dark, 0.3, 0.8), (dark, 0.9, 0.98)]
-    return np.array([x[int(a * len(x)) : int(b * len(x))].mean(axis=0) for x, a, b in bands])
+def ramp(values, start, end):
+    t = np.clip((values - start) / (end - start), 0, 1)
+    return t * t * (3 - 2 * t)
+
+
+def tones(density):
+    """Light, dark, darkest, blue and the six extremes, of pixels that are all plain H&E."""
+
+    def mean(weights, values=density):
+        return np.average(values, axis=0, weights=weights)
+
+    level, (red, green, blue) = density.mean(axis=1), density.T
+    typical = np.exp(mean(ramp(level, 0.015, 0.08), np.log(level)))
+    weights = ramp(level, 0.015, 0.08) * ramp(level / typical, 0.3, 0.55)
+    usual = mean(weights)
+    score = np.log(np.maximum((red / usual[0] - 0.2 * green / usual[1]) / 0.8, 0) + 0.7)
+    score -= mean(weights, score)
+    score, cut = score / (np.sqrt(mean(weights, score**2)) + 1e-3), 0.3
+    for _ in range(2):
+        dark = weights * ramp(score, cut - 0.3, cut + 0.3)
+        low, high = mean(weights - dark, score), mean(dark, score)
+        cut = low + 0.45 * (high - low)
+    classes = [(weights - dark, low, -0.2), (dark, high, 0.6), (dark, high, 3)]
+    found = [mean(own * np.exp(lean * np.minimum(score - mid, 2))) for own, mid, lean in classes]
+    purity = ramp((red - blue) / (3 * level), -0.05, 0.25)
+    found.append(mean(weights * np.minimum(level, 3 * typical) * purity))
+    chroma = np.exp(-density) @ np.array([[0.8, -1.25, 0.45], [0.3, 0.7, -1]]).T
+    for angle in np.arange(6) * np.pi / 3:
+        reach = (chroma - mean(weights, chroma)) @ [np.cos(angle), np.sin(angle)]
+        found.append(mean(weights * np.maximum(reach, 1e-4) ** 4))
+    return np.array(found)
 
 
 def curve(values, inputs, outputs, last_slope, steepest):
@@ -49,40 +63,43 @@ def curve(values, inputs, outputs, last_slope, steepest):
     return np.interp(values, knots, heights) + slopes[0] * np.minimum(values, 0) + beyond
 
 
-def anchored(image, source, target):
-    """The default method, for a source that clearly has nuclei."""
-    (*own, own_darkest), (light, usual, darkest) = _anchors(source), _anchors(target)
-    needed, has, most = (
-        np.linalg.norm(x) for x in ((own[1] - own[0]) / 4, usual - light, darkest - light)
-    )
-    nuclei = usual + (darkest - usual) * np.clip((needed - has) / max(most - has, 1e-3), 0, 0.6)
-    own, wanted = np.array(own), np.array([light, nuclei])
-    own_points, wanted_points = _waypoints(*own, source), _waypoints(*wanted, target)
-    lengths = np.linalg.norm(own, axis=1, keepdims=True)
-    units, misses = own / lengths, (wanted / min(wanted.sum() / own.sum(), 1) - own) / lengths
-    matrix = np.eye(3) + units.T @ np.linalg.solve(units @ units.T + 0.035 * np.eye(2), misses)
-    density, goals = rgb_to_od(image, source.white), wanted_points @ np.linalg.inv(matrix)
-    reserves = np.maximum([darkest.sum() / usual.sum(), own_darkest.sum() / own[1].sum()], 1.25) - 1
-    last_slopes = min(reserves[0] / reserves[1], 1) ** 0.5 * nuclei @ np.linalg.inv(matrix) / own[1]
-    channels = zip(np.moveaxis(density, -1, 0), own_points.T, goals.T, last_slopes, strict=True)
-    density = np.stack([curve(*channel, 5) for channel in channels], -1) @ matrix
-    return od_to_rgb(density, target.white, image.dtype)
+def matched(image, source, target):
+    """The default method, between H&E images with nuclei whose colours need no confining."""
+    (own, own_glass), (wanted, glass) = _landmarks(source), _landmarks(target)
+    own_lengths, lengths = (np.linalg.norm(x, axis=1, keepdims=True) for x in (own, wanted))
+    gains = lengths / own_lengths
+    gains[2] = np.sqrt(gains[1] * gains[2])
+    gain = np.sqrt(gains[0, 0] * gains[1, 0])
+    before, after = (own / own_lengths)[:2], (wanted / lengths)[:2]
+    spreads = [np.sum(np.diff(pair, axis=0) ** 2) for pair in (before, after)]
+    ridge = (0.002 + max(spreads[1] - spreads[0], 0)) * np.eye(3)
+    matrix = gain * np.linalg.solve(before.T @ before + ridge, before.T @ after + ridge)
+
+    def eased(density):
+        return density - (1 - min(1 / gain, 1)) * np.minimum(density, 0.02)
+
+    points = eased(_waypoints(own, own_glass))
+    goals = _waypoints(wanted / lengths * own_lengths * gains, glass)
+    reading = np.array([0.85, 0.15, 0])
+    knots, shifts = np.maximum.accumulate(points @ reading), [np.zeros(3)]
+    for needed, width in zip((goals - points @ matrix)[1:], np.diff(knots), strict=True):
+        most = 3 * gain * width
+        shifts.append(shifts[-1] + np.clip(needed - shifts[-1], -most / 4, most))
+    density = eased(rgb_to_od(image, source.white))
+    path = [np.interp(density @ reading, knots, channel) for channel in np.transpose(shifts)]
+    return od_to_rgb(density @ matrix + np.stack(path, axis=-1), target.white, image.dtype)
 
 
-def _anchors(profile):
-    light, dark, darkest = profile._native.anchors + _glass(profile)
-    return light, dark * np.clip(darkest[0] / dark[0] / 1.4, 0.8, 1.8) ** -0.8, darkest
+def _landmarks(profile):
+    glass = np.clip(-np.log(profile.white), 0, 0.15)
+    light, dark, darkest, _ = profile.native.tones[0] + glass
+    tail = (darkest[0] / dark[0] / 1.3) ** 0.4
+    return np.array([light * tail, dark / tail, darkest]), glass
 
 
-def _glass(profile):
-    return np.clip(-np.log(profile.white), 0, 0.2)
-
-
-def _waypoints(light, nuclei, profile):
-    glass = _glass(profile)
-    haze = np.maximum(np.minimum(0.08 - glass, 0.4 * (light - glass)), 0.02)
-    pale = np.maximum(0.6 * light - glass, haze)
-    return np.array([haze, pale, light - glass, nuclei - glass])
+def _waypoints(landmarks, glass):
+    pale = np.maximum(0.65 * landmarks[0] - glass, (landmarks[0] - glass) / 4)
+    return np.array([np.zeros(3), pale, *(landmarks - glass)])
 
 
 def reinhard(image, source, target):

@@ -67,7 +67,7 @@ class StainBank(Mapping[Key, StainProfile]):
         *,
         groups: Iterable[Any] | None = None,
         domains: Domains | None = None,
-        method: str | Estimator = "vahadane",
+        method: str | Estimator = "default",
         progress: bool | None = None,
         channel_axis: int | None = None,
     ) -> StainBank:
@@ -144,7 +144,7 @@ class StainBank(Mapping[Key, StainProfile]):
     def save(self, path: _storage.PathLike) -> None:
         """Write the bank to a JSON file."""
         entries = [
-            {"key": key, "domain": self._domains[key], **profile._to_fields()}
+            {"key": key, "domain": self._domains[key], **profile.to_fields()}
             for key, profile in self._profiles.items()
         ]
         method = saved_estimator.to_fields(self._method)
@@ -158,7 +158,7 @@ class StainBank(Mapping[Key, StainProfile]):
     @classmethod
     def _from_fields(cls, saved: _storage.Fields) -> StainBank:
         entries = saved["profiles"]
-        profiles = {entry["key"]: StainProfile._from_fields(entry) for entry in entries}
+        profiles = {entry["key"]: StainProfile.from_fields(entry) for entry in entries}
         if len(profiles) < len(entries):
             raise ProfileError("two profiles have the same key")
         domains = [entry["domain"] for entry in entries]
@@ -278,7 +278,7 @@ def _check_profiles(profiles: Mapping[Key, StainProfile]) -> StainProfile:
 
 def _method_of(profiles: Mapping[Key, StainProfile]) -> Estimator:
     profile = min(profiles.values(), key=lambda profile: profile.method is None)
-    estimator = type(as_estimator(profile.method or "vahadane"))
+    estimator = type(as_estimator(profile.method or "default"))
     if profile.names in (("hematoxylin", "eosin"), ("hematoxylin", "dab")):
         return estimator()
     return estimator(reference=StainProfile(profile.vectors, names=profile.names))

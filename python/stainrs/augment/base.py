@@ -109,7 +109,7 @@ class Augmenter[Params](Transform):
             return self._maps_of_each(images, [None], source)
         staining = self.staining(source)
         if staining is None and self.estimator is not None:
-            source = staining = self.estimator._estimate_each(images.for_estimate(), None)[0]
+            source = staining = self.estimator.estimate_batch(images.for_estimate(), None)[0]
         return images.at_depth(self.color_map(params, source), staining)
 
     def _maps_of_each(
@@ -119,7 +119,7 @@ class Augmenter[Params](Transform):
         stainings = [self.staining(own) for own in sources]
         wanted = [i for i, own in enumerate(stainings) if own is None and each[i] is not None]
         if wanted and self.estimator is not None:
-            estimates = self.estimator._estimate_each(images.for_estimate(), None)
+            estimates = self.estimator.estimate_batch(images.for_estimate(), None)
             for index in wanted:
                 sources[index] = stainings[index] = estimates[index]
         maps = [

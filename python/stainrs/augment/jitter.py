@@ -70,7 +70,7 @@ class HEDJitter(Augmenter[HEDParams]):
 
     def color_map(self, params: HEDParams, source: Any) -> _core.Pipeline:
         """Return the map of one draw."""
-        return _core.augment.concentration_jitter(self._stains._native, *params)
+        return _core.augment.concentration_jitter(self._stains.native, *params)
 
     def settings(self) -> dict[str, object]:
         """Return the options."""
@@ -115,7 +115,7 @@ class StainJitter(Augmenter[StainJitterParams]):
         *,
         sigma: float = 0.15,
         delta: float = 0.2,
-        method: str | Estimator = "vahadane",
+        method: str | Estimator = "default",
         p: float = 1.0,
         seed: int | None = None,
     ) -> None:
@@ -136,7 +136,7 @@ class StainJitter(Augmenter[StainJitterParams]):
             raise StainTypeError(
                 f"source must be a StainProfile, such as bank[key], not {source!r}"
             )
-        return _core.augment.vector_jitter(source._native, *params)
+        return _core.augment.vector_jitter(source.native, *params)
 
     def settings(self) -> dict[str, object]:
         """Return the options."""

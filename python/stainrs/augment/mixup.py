@@ -25,8 +25,9 @@ class MixupParams(NamedTuple):
 class StainMixup(Augmenter[MixupParams]):
     """Move an image's staining a random way towards one drawn from a bank.
 
-    Beyond the paper, whose method is `as_published`, this also mixes the depth of staining and the
-    white point, and keeps colour that the stains cannot make, such as blood and pigment.
+    Beyond the paper, whose method is `as_published`, this goes part of the way that `Normalizer`
+    would. So it also mixes the depth of staining and the white point, keeps blood and pigment, and
+    never turns one staining into another.
 
     Parameters
     ----------
@@ -147,16 +148,18 @@ class StainMixup(Augmenter[MixupParams]):
     def color_map(self, params: MixupParams, source: Any) -> _core.Pipeline:
         """Return the map of one draw."""
         profile = source if isinstance(source, StainProfile) else self.bank[source]
-        if len(profile._names) != self._n_stains:
+        if len(profile.names) != self._n_stains:
             raise ProfileError(
                 f"the source has {profile.n_stains} stains, but the bank's have {self._n_stains}"
             )
-        return self._mix(profile._native, self.target(params, source)._native, params)
+        return self._mix(profile.native, self.target(params, source).native, params)
 
     def _mix(
         self, source: _core.Profile, target: _core.Profile, params: MixupParams
     ) -> _core.Pipeline:
-        return _core.augment.mixup(source, target, params.weight, params.gain)
+        return _core.augment.mixup(
+            source, target, self.bank.method.standard, params.weight, params.gain
+        )
 
     def staining(self, source: Any) -> StainProfile | None:
         """Return the profile that ``source=`` stands for, which may be a key of the bank."""

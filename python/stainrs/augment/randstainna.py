@@ -120,7 +120,7 @@ class RandStainNA(Augmenter[RandStainNAParams]):
         """Return the map of one draw."""
         if not isinstance(source, TissueColors):
             raise StainTypeError(f"source must come from RandStainNA's estimate(), not {source!r}")
-        colors = self._reinhard.checked(source)._native
+        colors = self._reinhard.checked(source).native
         return colors.pipeline(_core.normalize.Colors("reinhard", params, colors.white, 0))
 
     def staining(self, source: Any) -> Any:

@@ -28,7 +28,7 @@ from .results import Result, note
 from .wording import counted
 from .workers import Task, Workers
 
-DEFAULT_METHOD = "vahadane"
+DEFAULT_METHOD = "default"
 
 
 def estimate(

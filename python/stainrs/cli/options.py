@@ -35,7 +35,7 @@ class FilledPath(_Filled, click.Path):
     """A path that is not empty."""
 
 
-ESTIMATORS = ("vahadane", "macenko", "bayes")
+ESTIMATORS = ("default", "vahadane", "macenko", "bayes")
 TEXT = _Text()
 EXISTING_PATH = FilledPath(exists=True, path_type=Path)
 EXISTING_FILE = FilledPath(exists=True, dir_okay=False, path_type=Path)

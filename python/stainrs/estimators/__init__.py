@@ -5,30 +5,42 @@ from ..errors import StainTypeError
 from ..profile import StainProfile
 from .base import Estimator
 from .bayes import VariationalBayes
-from .pooling import Inputs
-from .sampled import Macenko, Vahadane
+from .pooling import Inputs, Pooling
+from .sampled import CustomEstimator, DefaultEstimator, Macenko, Solver, Vahadane
 
-__all__ = ["Estimator", "Macenko", "Vahadane", "VariationalBayes", "estimate"]
+__all__ = [
+    "CustomEstimator",
+    "DefaultEstimator",
+    "Estimator",
+    "Macenko",
+    "Solver",
+    "Vahadane",
+    "VariationalBayes",
+    "estimate",
+]
 
-_BY_NAME: dict[str, Estimator] = {
-    estimator.name: estimator for estimator in (Macenko(), Vahadane(), VariationalBayes())
+BY_NAME: dict[str, Estimator] = {
+    estimator.name: estimator
+    for estimator in (DefaultEstimator(), Macenko(), Vahadane(), VariationalBayes())
 }
 
 
-def as_estimator(method: str | Estimator) -> Estimator:
-    """Return an estimator as it is, or the one of this name with its default options."""
+def as_estimator(method: str | Estimator | Solver) -> Estimator:
+    """Return an estimator as it is, or that of a name or a solver, with its default options."""
     if isinstance(method, Estimator):
         return method
+    if callable(method) and not isinstance(method, type | Pooling):
+        return CustomEstimator(method)
     if not isinstance(method, str):
         raise StainTypeError(
             f"method must be a name or an estimator, such as Vahadane(), not {method!r}"
         )
-    return _BY_NAME[_options.choice("method", method, _BY_NAME)]
+    return BY_NAME[_options.choice("method", method, BY_NAME)]
 
 
 def estimate(
     images: Inputs,
-    method: str | Estimator = "vahadane",
+    method: str | Estimator | Solver = "default",
     *,
     mask: Inputs | None = None,
     channel_axis: int | None = None,
@@ -43,7 +55,8 @@ def estimate(
     images
         An image, a batch or any iterable of them. They are pooled in constant memory.
     method
-        ``"vahadane"``, ``"macenko"``, ``"bayes"`` or an estimator.
+        ``"default"``, ``"vahadane"``, ``"macenko"``, ``"bayes"``, an estimator, or a function from
+        densities to vectors (see `CustomEstimator`).
     mask
         True where a pixel may be used; one for all images, or one for each.
     channel_axis

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 from .. import _core, _options
 from ..errors import OptionError, StainTypeError
 from ..presets import preset
-from ..profile import StainProfile
+from ..profile import UNKNOWN_NAMES, StainProfile
 from .pooling import Pooling
 
 
@@ -20,8 +20,8 @@ class Estimator(Pooling[StainProfile]):
     ----------
     reference
         The expected stains, as a profile or the name of a preset. They name and order the result,
-        stand in for a stain that is too weak to measure, and are never taken for pen. By default
-        the result is named hematoxylin and eosin, or hematoxylin and DAB if that is what it shows.
+        and are never taken for pen. By default the result is named hematoxylin and eosin, or
+        hematoxylin and DAB, by which explains it better, and after neither if neither does.
     n_stains
         1, 2 or 3. By default as many as the reference has, or else 2.
     white
@@ -31,6 +31,8 @@ class Estimator(Pooling[StainProfile]):
 
     #: What `StainProfile.method` says of this estimator's profiles.
     name: ClassVar[str]
+    #: The fewest tissue pixels to draw from an image; a large one gives more.
+    least_sample: ClassVar[int] = 4096
 
     reference: StainProfile | str | None = None
     n_stains: int | None = None
@@ -48,21 +50,31 @@ class Estimator(Pooling[StainProfile]):
         else:
             self._set("white", _options.white_point(self.white))
 
-    def _profile(
+    def profile(
         self, native: _core.Profile, reference: int, diagnostics: Mapping[str, float]
     ) -> StainProfile:
-        """Name what the core estimated."""
-        names = self._references[reference].names
-        return StainProfile._measured(native, names, self.name, diagnostics)
+        """Name what the core estimated, after the one of `references` that it chose."""
+        names = self.references[reference].names
+        if self.reference is None and len(names) == 2 and native.status == "unknown_staining":
+            names = UNKNOWN_NAMES
+        return StainProfile.measured(native, names, self.name, diagnostics)
 
     @cached_property
-    def _references(self) -> list[StainProfile]:
+    def references(self) -> list[StainProfile]:
+        """The stainings that an estimate may be named after, likeliest first."""
         return references(self.reference, self.n_stains or 2)
 
     @cached_property
-    def _native_options(self) -> _core.estimate.Options:
+    def standard(self) -> _core.Profile | None:
+        """The vectors that chromogens are measured with, if a reference has any."""
+        return next((known.native for known in self.references if "chromogen" in known.roles), None)
+
+    @cached_property
+    def native_options(self) -> _core.estimate.Options:
+        """The options, in the form that the core uses."""
         white = None if isinstance(self.white, str) else _options.white_point(self.white)
-        return _core.estimate.Options([known._native for known in self._references], white)
+        stainings = [known.native for known in self.references]
+        return _core.estimate.Options(stainings, white, self.least_sample)
 
     def _set(self, option: str, checked: object) -> None:
         object.__setattr__(self, option, checked)
@@ -82,7 +94,8 @@ def references(reference: StainProfile | str | None, count: int) -> list[StainPr
 
 
 def _stains_of(profile: StainProfile, rows: slice) -> StainProfile:
-    return StainProfile(profile.vectors[rows], names=profile.names[rows], white=profile.white)
+    names, roles = profile.names[rows], profile.roles[rows]
+    return StainProfile(profile.vectors[rows], names=names, roles=roles, white=profile.white)
 
 
 def _as_reference(reference: object) -> StainProfile | None:

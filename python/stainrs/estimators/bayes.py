@@ -15,7 +15,7 @@ from ..posterior import ConvergenceWarning, Posterior, posterior_of
 from ..profile import StainProfile
 from .base import Estimator
 from .pooling import Masks, Summary
-from .sampled import PixelSample
+from .sampled import DefaultEstimator, PixelSample
 
 
 class BayesSummary:
@@ -39,7 +39,7 @@ class BayesSummary:
 
 
 def _from_parts(sample: PixelSample, *others: Any) -> BayesSummary:
-    return BayesSummary(_core.bayes.Summary(sample._native, *others))
+    return BayesSummary(_core.bayes.Summary(sample.native, *others))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +86,7 @@ class VariationalBayes(Estimator):
     """
 
     name = "bayes"
+    least_sample = DefaultEstimator.least_sample
 
     mode: Literal["anchored", "known", "free", "prior"] = "anchored"
     solver: Literal["auto", "spectral", "cg"] = "auto"
@@ -105,7 +106,8 @@ class VariationalBayes(Estimator):
         """Return the profile of the images that `summarize` saw."""
         return self._results(*self._native.fit(_checked(summary).native))[0]
 
-    def _summarize(self, images: Images, masks: Masks, index: int) -> BayesSummary:
+    def summarize_batch(self, images: Images, masks: Masks, index: int) -> BayesSummary:
+        """Summarize one image or batch."""
         return BayesSummary(self._native.summarize(images.pixels, masks, index))
 
     def infer(
@@ -115,7 +117,7 @@ class VariationalBayes(Estimator):
         is_spectral = self.mode != "anchored" and self.solver == "spectral"
         if is_spectral and masks is not None and not masks.all():
             raise OptionError("the spectral solver cannot follow a mask; use solver='auto' or 'cg'")
-        maps = _empty_maps(images, self._references[0].n_stains)
+        maps = _empty_maps(images, self.references[0].n_stains)
         fit = self._native.separate(images.pixels, masks, maps if images.is_batch else maps[None])
         return maps, *self._results(*fit)
 
@@ -135,14 +137,14 @@ class VariationalBayes(Estimator):
             "iterations": posterior.iterations,
             "converged": posterior.converged,
         }
-        return self._profile(native, reference, diagnostics), posterior
+        return self.profile(native, reference, diagnostics), posterior
 
     @cached_property
     def _native(self) -> _core.bayes.Estimator:
-        options = self._native_options
+        options = self.native_options
         if self.mode != "anchored" and self.white == "auto":
-            reference = self._references[0]._native
-            options = _core.estimate.Options([reference], reference.white)
+            reference = self.references[0].native
+            options = _core.estimate.Options([reference], reference.white, self.least_sample)
         return _core.bayes.Estimator(self.mode, options, self.solver, self.tol, self.max_iter)
 
 
@@ -150,7 +152,7 @@ def smoothed(
     images: Images, profile: StainProfile, masks: Masks
 ) -> tuple[NDArray[np.float32], Posterior]:
     """Return the default model's concentrations and posterior, for known stains."""
-    native, maps = profile._native, _empty_maps(images, profile.n_stains)
+    native, maps = profile.native, _empty_maps(images, profile.n_stains)
     whites = [native.at_bits(bits).white for bits in images.depths(profile, masks, strict=True)]
     out = maps if images.is_batch else maps[None]
     return maps, posterior_of(_core.bayes.smooth(native, whites, images.pixels, masks, out))

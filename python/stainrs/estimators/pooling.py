@@ -48,7 +48,7 @@ class Pooling[Staining](ABC):
     ) -> list[Staining]:
         """Return what `estimate` gives for each image alone."""
         inputs = each_input(images, mask, channel_axis)
-        return [own for batch, masks in inputs for own in self._estimate_each(batch, masks)]
+        return [own for batch, masks in inputs for own in self.estimate_batch(batch, masks)]
 
     def summarize(
         self,
@@ -67,7 +67,7 @@ class Pooling[Staining](ABC):
             index = _options.integer("index", index, 0, 2**63)
         total = None
         for batch, masks in each_input(images, mask, channel_axis):
-            part = self._summarize(batch, masks, index)
+            part = self.summarize_batch(batch, masks, index)
             total = part if total is None else total.merge(part)
             index += len(batch)
         if total is None:
@@ -79,12 +79,13 @@ class Pooling[Staining](ABC):
         """Return the staining of the images that `summarize` saw."""
 
     @abstractmethod
-    def _summarize(self, images: Images, masks: Masks, index: int) -> Summary:
+    def summarize_batch(self, images: Images, masks: Masks, index: int) -> Summary:
         """Summarize one image or batch."""
 
-    def _estimate_each(self, images: Images, masks: Masks) -> list[Staining]:
+    def estimate_batch(self, images: Images, masks: Masks) -> list[Staining]:
+        """Estimate each image of a batch by itself."""
         summaries = (
-            self._summarize(Images(image, -1), None if masks is None else masks[i : i + 1], 0)
+            self.summarize_batch(Images(image, -1), None if masks is None else masks[i : i + 1], 0)
             for i, image in enumerate(images.batch)
         )
         return list(map(self.from_summary, summaries))

@@ -168,6 +168,6 @@ def _tissue(images: Images, masks: NDArray[np.bool_] | None) -> NDArray[np.bool_
         return masks
     found = tissue_mask(images.batch, channel_axis=-1)
     # A few specks of dust pass as tissue, and would weigh as much in a cohort as a full image.
-    profiles = as_estimator("vahadane").estimate_each(images)
+    profiles = as_estimator("default").estimate_each(images)
     found[[profile.status == "blank" for profile in profiles]] = False
     return found

@@ -31,10 +31,12 @@ class Measured(Lit, Protocol):
     def diagnostics(self) -> Mapping[str, float]:
         """What that saw."""
 
-    def _to_fields(self) -> _storage.Fields: ...
+    def to_fields(self) -> _storage.Fields:
+        """Return what a file holds of it."""
 
     @classmethod
-    def _from_fields(cls, fields: _storage.Fields) -> Any: ...
+    def from_fields(cls, fields: _storage.Fields) -> Any:
+        """Return what `to_fields` described."""
 
 
 class BaseNormalizer[Source: Measured](Pooling[Source], Transform):
@@ -57,7 +59,7 @@ class BaseNormalizer[Source: Measured](Pooling[Source], Transform):
     #: Names the format of the files that `save` writes; without one there is only pickle.
     file_kind: ClassVar[str | None] = None
 
-    def __init__(self, estimator: str | Estimator = "vahadane") -> None:
+    def __init__(self, estimator: str | Estimator = "default") -> None:
         self.estimator = as_estimator(estimator)
         #: The `method` of the stainings that can be compared.
         self.source_method = self.estimator.name
@@ -99,7 +101,7 @@ class BaseNormalizer[Source: Measured](Pooling[Source], Transform):
                 f"the target is an image or a profile, not the text {target!r}; use "
                 "stainrs.files.read_image, StainProfile.load or preset"
             )
-        if hasattr(target, "_to_fields"):
+        if hasattr(target, "to_fields"):
             self.check_target(target)
             measured: Any = target
         else:
@@ -168,7 +170,7 @@ class BaseNormalizer[Source: Measured](Pooling[Source], Transform):
         target = self.target
         masks = None if mask is None else images.masks(mask)
         if source is None:
-            each = self._estimate_each(images.for_estimate(), masks)
+            each = self.estimate_batch(images.for_estimate(), masks)
         elif isinstance(source, (list, tuple)):
             each = [self.checked(own) for own in per_image("source", source, len(images))]
         else:
@@ -210,7 +212,7 @@ class BaseNormalizer[Source: Measured](Pooling[Source], Transform):
     def save(self, path: _storage.PathLike) -> None:
         """Write the options and the target's few numbers to a JSON file. It holds no pixels."""
         estimator = saved_estimator.to_fields(self.estimator)
-        fields = {**self.settings(), "estimator": estimator, "target": self.target._to_fields()}
+        fields = {**self.settings(), "estimator": estimator, "target": self.target.to_fields()}
         _storage.save(path, self._kind(), fields)
 
     @classmethod
@@ -219,7 +221,7 @@ class BaseNormalizer[Source: Measured](Pooling[Source], Transform):
 
         def build(saved: _storage.Fields) -> Any:
             normalizer = cls.unfitted(saved, saved_estimator.from_fields(saved["estimator"]))
-            return normalizer.fit(cls.source_type._from_fields(saved["target"]))
+            return normalizer.fit(cls.source_type.from_fields(saved["target"]))
 
         loaded: Self = _storage.load(path, cls._kind(), build)
         return loaded
@@ -241,8 +243,9 @@ class BaseNormalizer[Source: Measured](Pooling[Source], Transform):
             raise StainTypeError(f"{cls.__name__} has no file_kind to be saved under; use pickle")
         return cls.file_kind
 
-    def _summarize(self, images: Images, masks: Masks, index: int) -> Summary:
-        return self.estimator._summarize(images, masks, index)
+    def summarize_batch(self, images: Images, masks: Masks, index: int) -> Summary:
+        """Summarize one image or batch, as the estimator does."""
+        return self.estimator.summarize_batch(images, masks, index)
 
     def __repr__(self) -> str:
         shown = ", ".join(f"{key}={value!r}" for key, value in self.arguments().items())

@@ -23,10 +23,10 @@ class TissueColors:
     ('ok', (2, 3))
     """
 
-    __slots__ = ("_method", "_native")
+    __slots__ = ("_method", "native")
 
     def __init__(self, native: _core.normalize.Colors, method: str) -> None:
-        self._native, self._method = native, method
+        self.native, self._method = native, method
 
     @property
     def method(self) -> str:
@@ -40,39 +40,40 @@ class TissueColors:
         For Reinhard's method, the mean and the standard deviation of CIELAB's L, a and b. For
         histogram matching, 13 quantiles of red, green and blue in 0..1, from dark to light.
         """
-        return np.reshape(self._native.rows, (-1, 3))
+        return np.reshape(self.native.rows, (-1, 3))
 
     @property
     def white(self) -> NDArray[np.float64]:
         """The RGB colour of bare glass, in fractions of full scale."""
-        return np.array(self._native.white)
+        return np.array(self.native.white)
 
     @property
     def bits(self) -> int | None:
         """How many bits the uint16 images had that `white` belongs to; None for other dtypes."""
-        return self._native.bits
+        return self.native.bits
 
     @property
     def status(self) -> Literal["ok", "blank"]:
         """``"blank"`` if there was too little tissue to measure."""
-        return "ok" if self._native.rows else "blank"
+        return "ok" if self.native.rows else "blank"
 
     @property
     def diagnostics(self) -> Mapping[str, float]:
         """How much tissue was found."""
-        return {"tissue_pixels": self._native.tissue_pixels}
+        return {"tissue_pixels": self.native.tissue_pixels}
 
     def save(self, path: _storage.PathLike) -> None:
         """Write the colours to a JSON file."""
-        _storage.save(path, "colors", self._to_fields())
+        _storage.save(path, "colors", self.to_fields())
 
     @classmethod
     def load(cls, path: _storage.PathLike) -> TissueColors:
         """Read colours that `save` wrote."""
-        return _storage.load(path, "colors", cls._from_fields)
+        return _storage.load(path, "colors", cls.from_fields)
 
-    def _to_fields(self) -> _storage.Fields:
-        native = self._native
+    def to_fields(self) -> _storage.Fields:
+        """Return what a file holds of the colours."""
+        native = self.native
         fields = {
             "method": self._method,
             "statistics": native.rows,
@@ -82,7 +83,8 @@ class TissueColors:
         return fields if native.bits is None else fields | {"bits": native.bits}
 
     @classmethod
-    def _from_fields(cls, fields: _storage.Fields) -> TissueColors:
+    def from_fields(cls, fields: _storage.Fields) -> TissueColors:
+        """Return the colours that `to_fields` described."""
         method = _options.choice("method", fields["method"], ["reinhard", "histogram"])
         bounds = (-200, 200) if method == "reinhard" else (0, 2)
         rows = [
@@ -99,13 +101,13 @@ class TissueColors:
         return cls(_core.normalize.Colors(method, rows, white, pixels, bits), method)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._from_fields, (self._to_fields(),)
+        return self.from_fields, (self.to_fields(),)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, TissueColors) and self._to_fields() == other._to_fields()
+        return isinstance(other, TissueColors) and self.to_fields() == other.to_fields()
 
     def __hash__(self) -> int:
-        return hash((self._method, *map(tuple, self._native.rows)))
+        return hash((self._method, *map(tuple, self.native.rows)))
 
     def __repr__(self) -> str:
         white = self.white.round(3).tolist()

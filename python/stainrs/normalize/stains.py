@@ -4,21 +4,23 @@ from typing import Any, Literal
 
 from .. import _core, _options, _storage
 from .._images import Images
-from ..errors import OptionError, ProfileError
-from ..estimators import _BY_NAME, as_estimator
+from ..errors import OptionError, StainingWarning, warn
+from ..estimators import BY_NAME, DefaultEstimator, Solver, as_estimator
 from ..estimators.base import Estimator
 from ..estimators.pooling import Masks
 from ..profile import StainProfile
 from .base import BaseNormalizer
 
+_RECIPES = {"default": "default", "vahadane": "nonnegative"}
+
 
 class Normalizer(BaseNormalizer[StainProfile]):
     """Gives images the staining of a target.
 
-    The default method gives the typical nucleus and the typical cytoplasm the target's colours,
-    whatever share of the image they take, and keeps glass light. It keeps blood and pigment, and
-    does not darken a tile that shows no nuclei. Where there is a chromogen, or only hematoxylin, it
-    swaps the stain vectors instead.
+    The default method gives the typical cytoplasm, the typical nucleus and dense chromatin the
+    target's colours, whatever share of the image they take. It keeps a chromogen as it is, makes no
+    colour that neither image has, and does less where it knows less. An image of another staining
+    than the target's changes little, with a `StainingWarning`.
 
     The published methods redraw each stain with the target's vector and 99th percentile. They drop
     colours outside their stains, so an image does not quite come back from being normalized to
@@ -27,9 +29,9 @@ class Normalizer(BaseNormalizer[StainProfile]):
     Parameters
     ----------
     method
-        ``"default"``; or ``"macenko"``, ``"vahadane"``, ``"bayes"`` or an estimator, for the
-        published method with those vectors. Concentrations are non-negative for Vahadane's and
-        least squares otherwise; they are never smoothed.
+        ``"default"``; or ``"macenko"``, ``"vahadane"``, ``"bayes"``, an estimator or a solver,
+        for the published method with those vectors. Concentrations are non-negative for Vahadane's
+        and least squares otherwise; they are never smoothed.
     match_strength
         Whether stains take the target's strength as well as its colour. ``"auto"`` matches all but
         chromogens such as DAB, whose strength is what gets measured.
@@ -57,19 +59,17 @@ class Normalizer(BaseNormalizer[StainProfile]):
     """
 
     file_kind = "normalizer"
+    _last: tuple[StainProfile, StainProfile, _core.Pipeline] | None = None
 
     def __init__(
         self,
-        method: str | Estimator = "default",
+        method: str | Estimator | Solver = "default",
         *,
         match_strength: bool | Literal["auto"] = "auto",
         reference: StainProfile | str | None = None,
         white: _options.WhiteLike | Literal["auto"] = "auto",
     ) -> None:
-        if isinstance(method, str):
-            _options.choice("method", method, ["default", *_BY_NAME])
-        is_default = method == "default"
-        estimator = as_estimator("vahadane" if is_default else method)
+        estimator = as_estimator(method)
         if reference is not None or not (isinstance(white, str) and white == "auto"):
             if not isinstance(method, str):
                 raise OptionError("pass reference= and white= to the estimator itself")
@@ -80,46 +80,50 @@ class Normalizer(BaseNormalizer[StainProfile]):
         self._match = (
             None if match_strength == "auto" else _options.flag("match_strength", match_strength)
         )
-        published = "nonnegative" if estimator.name == "vahadane" else "least_squares"
-        self._recipe = "default" if is_default else published
-        self._standards = {
-            known.names: known for known in estimator._references if known._native.has_chromogen
-        }
+        self._recipe = _RECIPES.get(estimator.name, "least_squares")
 
     @property
     def method(self) -> str:
         """``"default"``, or the name of the published method."""
-        return "default" if self._recipe == "default" else self.estimator.name
+        return self.estimator.name
 
     @property
     def match_strength(self) -> bool | Literal["auto"]:
         """Whether stains take the target's strength."""
         return "auto" if self._match is None else self._match
 
-    def _estimate_each(self, images: Images, masks: Masks) -> list[StainProfile]:
-        return self.estimator._estimate_each(images, masks)
+    def estimate_batch(self, images: Images, masks: Masks) -> list[StainProfile]:
+        """Estimate each image of a batch by itself."""
+        return self.estimator.estimate_batch(images, masks)
 
     def color_map(self, source: StainProfile, target: StainProfile) -> _core.Pipeline:
         """Return the map from one staining to another."""
-        # Weak DAB is not always named, and is then taken to be the target's.
-        standard = self._standards.get(source._names) or (
-            self._standards.get(target._names) if source._native.status != "ok" else None
+        # The tiles of a slide come one after another with the same source.
+        last = self._last
+        if last is not None and last[0] is source and last[1] is target:
+            return last[2]
+        if (
+            self._recipe == "default"
+            and _core.normalize.agreement(source.native, target.native) < 0.5
+        ):
+            warn(
+                f"the image shows {_stains(source)}, but the target {_stains(target)}, so it is "
+                "left nearly as it is; normalize each staining to a target of its own",
+                StainingWarning,
+            )
+        standard = self.estimator.standard
+        found = _core.normalize.between_profiles(
+            source.native, target.native, standard, self._recipe, self._match
         )
-        return _core.normalize.between_profiles(
-            source._native,
-            target._native,
-            None if standard is None else standard._native,
-            self._recipe,
-            self._match,
-        )
+        self._last = source, target, found
+        return found
 
-    def check_target(self, target: Any) -> None:
-        """Refuse a staining that `fit` cannot aim at."""
-        # Anchors mean the same whichever method measured them; vectors and strengths do not.
-        if self._recipe != "default" or not isinstance(target, StainProfile):
-            self.checked(target)
-        if (count := len(target._native.anchors)) not in (0, 3):
-            raise ProfileError(f"a profile has three anchors or none, not {count}")
+    def checked(self, source: Any) -> StainProfile:
+        """Return `source` if it is a staining that this normalizer can compare."""
+        # Tones mean the same whichever method measured them; vectors and strengths do not.
+        if self._recipe == "default" and isinstance(source, StainProfile):
+            return source
+        return super().checked(source)
 
     def settings(self) -> dict[str, Any]:
         """Return the options of the map."""
@@ -127,15 +131,22 @@ class Normalizer(BaseNormalizer[StainProfile]):
 
     def arguments(self) -> dict[str, Any]:
         """Return the constructor's arguments."""
-        if self._recipe == "default" or self.estimator == _BY_NAME.get(self.method):
+        if self._recipe == "default" or self.estimator == BY_NAME.get(self.method):
             return super().arguments()
         return self.settings() | {"method": self.estimator}
 
     @classmethod
     def unfitted(cls, saved: _storage.Fields, estimator: Estimator) -> Normalizer:
         """Rebuild a normalizer for `load`."""
-        match_strength = saved["match_strength"]
-        if _options.choice("method", saved["method"], ["default", estimator.name]) != "default":
-            return cls(estimator, match_strength=match_strength)
-        reference, white = estimator.reference, estimator.white
-        return cls(match_strength=match_strength, reference=reference, white=white)
+        # In format version 1, the default method sampled with Vahadane's estimator.
+        if _options.choice("method", saved["method"], ["default", estimator.name]) == "default":
+            estimator = DefaultEstimator(
+                reference=estimator.reference, n_stains=estimator.n_stains, white=estimator.white
+            )
+        return cls(estimator, match_strength=saved["match_strength"])
+
+
+def _stains(profile: StainProfile) -> str:
+    if profile.status == "unknown_staining":
+        return "an unknown staining"
+    return " and ".join(name for name in profile.names if name not in profile.missing)

@@ -6,7 +6,7 @@ from .. import _core, _options, _storage
 from .._images import Images
 from ..estimators.base import Estimator
 from ..estimators.pooling import Masks, Summary
-from ..estimators.sampled import Vahadane, _checked
+from ..estimators.sampled import Vahadane, as_sample
 from ..profile import StainProfile
 from .base import BaseNormalizer
 from .colors import TissueColors
@@ -30,17 +30,18 @@ class StatisticalNormalizer(BaseNormalizer[TissueColors]):
 
     def from_summary(self, summary: Summary) -> TissueColors:
         """Return the colours of the images that `summarize` saw."""
-        sample, options = _checked(summary)._native, self.estimator._native_options
+        sample, options = as_sample(summary).native, self.estimator.native_options
         return TissueColors(_core.normalize.Colors.of(sample, options, self.method), self.method)
 
-    def _estimate_each(self, images: Images, masks: Masks) -> list[TissueColors]:
-        options = self.estimator._native_options
+    def estimate_batch(self, images: Images, masks: Masks) -> list[TissueColors]:
+        """Measure each image of a batch by itself."""
+        options = self.estimator.native_options
         each = _core.normalize.Colors.of_each(images.pixels, masks, options, self.method)
         return [TissueColors(native, self.method) for native in each]
 
     def color_map(self, source: TissueColors, target: TissueColors) -> _core.Pipeline:
         """Return the map from one set of colours to another."""
-        return source._native.pipeline(target._native)
+        return source.native.pipeline(target.native)
 
     @classmethod
     def unfitted(cls, saved: _storage.Fields, estimator: Estimator) -> Self:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _SUMMARIES_PER_MERGE = 8
 
 
-def estimate_array(array: Any, method: str | Method = "vahadane") -> Any:
+def estimate_array(array: Any, method: str | Method = "default") -> Any:
     """Estimate one profile from all chunks of a Dask array, on the current Dask scheduler.
 
     Parameters
@@ -23,7 +23,7 @@ def estimate_array(array: Any, method: str | Method = "vahadane") -> Any:
     array
         ``(height, width, channels)`` or ``(tiles, height, width, channels)``, RGB or RGBA.
     method
-        ``"vahadane"``, ``"macenko"``, ``"bayes"``, an estimator, or a normalizer.
+        ``"default"``, ``"vahadane"``, ``"macenko"``, ``"bayes"``, an estimator, or a normalizer.
 
     Returns
     -------

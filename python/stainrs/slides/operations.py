@@ -28,7 +28,7 @@ _TIFF = (".tif", ".tiff")
 _OME_TIFF = (".ome.tif", ".ome.tiff")
 
 
-def estimate(path: PathLike, method: str | Method = "vahadane") -> Any:
+def estimate(path: PathLike, method: str | Method = "default") -> Any:
     """Estimate one profile for a slide, from tissue tiles at full resolution.
 
     Parameters
@@ -36,7 +36,7 @@ def estimate(path: PathLike, method: str | Method = "vahadane") -> Any:
     path
         A slide, or an ordinary image.
     method
-        ``"vahadane"``, ``"macenko"``, ``"bayes"``, an estimator, or a normalizer.
+        ``"default"``, ``"vahadane"``, ``"macenko"``, ``"bayes"``, an estimator, or a normalizer.
 
     Returns
     -------
@@ -174,13 +174,13 @@ def separate(
     with open_slide(path) as slide:
         _check_output(slide, Path(out), _OME_TIFF)
         if profile is None:
-            profile = estimate_sampled(slide, as_method("vahadane"), effort.threads)
+            profile = estimate_sampled(slide, as_method("default"), effort.threads)
         with atomic_path(out) as unfinished:
             write_concentrations(slide, unfinished, profile, nonnegative, effort, smooth=smooth)
     return profile
 
 
-def read_target(path: PathLike, method: str | Method = "vahadane") -> list[NDArray[Any]]:
+def read_target(path: PathLike, method: str | Method = "default") -> list[NDArray[Any]]:
     """Return an image, or a sample of a slide's tiles, in the colours that a viewer shows.
 
     An embedded colour profile is applied, so that normalized slides, which have none, look like

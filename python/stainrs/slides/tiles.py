@@ -172,9 +172,7 @@ def _tissue_corners(
     columns = np.arange(left, left + width + extent[0], extent[0])
     kept = np.ones((len(rows) - 1, len(columns) - 1), bool)
     if min_tissue:
-        kept = (
-            tissue_shares(slide, normalizer or as_method("vahadane"), rows, columns) >= min_tissue
-        )
+        kept = tissue_shares(slide, normalizer or as_method("default"), rows, columns) >= min_tissue
     row, column = np.nonzero(kept)
     order = np.argsort(2 * _spread_bits(row) + _spread_bits(column))  # along a Z-order curve
     return np.column_stack([columns[column[order]], rows[row[order]]]).astype(np.int64)

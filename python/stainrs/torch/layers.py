@@ -187,7 +187,7 @@ class Unmix(_Layer):
             raise StainTypeError(
                 f"Unmix takes a StainProfile, such as preset('he'), not {type(profile).__name__}"
             )
-        stains = profile._native.at_bits(None)
+        stains = profile.native.at_bits(None)
         pipeline = _core.Pipeline.unmix(stains, _options.flag("nonnegative", nonnegative), 0.0)
         self.fixed = FixedMap(pipeline, profile.n_stains)
 

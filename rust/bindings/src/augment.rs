@@ -15,8 +15,20 @@ pub mod module {
     type Triple = (f64, f64, f64);
 
     #[pyfunction]
-    fn mixup(source: &Profile, target: &Profile, weight: f64, gain: Triple) -> Pipeline {
-        Pipeline(augment::mixup(&source.0, &target.0, weight, gain.into()))
+    fn mixup(
+        source: &Profile,
+        target: &Profile,
+        standard: Option<&Profile>,
+        weight: f64,
+        gain: Triple,
+    ) -> Pipeline {
+        Pipeline(augment::mixup(
+            &source.0,
+            &target.0,
+            standard.map(|standard| &standard.0),
+            weight,
+            gain.into(),
+        ))
     }
 
     #[pyfunction]

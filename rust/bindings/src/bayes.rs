@@ -122,7 +122,7 @@ impl Estimator {
     ) -> PyResult<WithPosterior<'py>> {
         let (py, images) = (images.py(), arrays::images(images)?);
         let masks = arrays::masks(masks, &images)?;
-        let outs = maps(out, &images, self.0.options.references[0].count())?;
+        let outs = maps(out, &images, self.0.options.stainings.all()[0].vectors.count())?;
         with_posterior(py, detached(py, || self.0.separate(&images, &masks, outs))?)
     }
 }

@@ -3,12 +3,12 @@
 use ndarray::Ix3;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use stainrs_core::estimate::{self, Estimate, Survey};
+use stainrs_core::estimate::{self, Densities, Estimate, Stainings, Survey};
 use stainrs_core::linalg::Vec3;
 use stainrs_core::parallel;
 
 use crate::arrays::{self, Array};
-use crate::call::{ImageError, OptionError, detached, raise};
+use crate::call::{ImageError, detached, raise};
 use crate::profile::Profile;
 
 /// A profile, the index of the reference that names its stains, and its diagnostics.
@@ -21,6 +21,7 @@ pub fn fitted(py: Python<'_>, estimate: Estimate) -> PyResult<Fitted<'_>> {
     diagnostics.set_item(pyo3::intern!(py, "tissue_fraction"), found.tissue_fraction)?;
     diagnostics.set_item(pyo3::intern!(py, "angle"), found.angle)?;
     diagnostics.set_item(pyo3::intern!(py, "residual"), found.residual)?;
+    diagnostics.set_item(pyo3::intern!(py, "unexplained"), found.unexplained)?;
     diagnostics.set_item(pyo3::intern!(py, "white_is_measured"), found.white_is_measured)?;
     Ok((Profile(estimate.profile), estimate.reference, diagnostics))
 }
@@ -32,12 +33,15 @@ pub struct Options(pub estimate::Options);
 #[pymethods]
 impl Options {
     #[new]
-    fn new(references: Vec<Bound<'_, Profile>>, white: Option<Vec3>) -> PyResult<Self> {
-        let references: Vec<_> = references.iter().map(|profile| profile.get().0.vectors).collect();
-        if references.is_empty() || references.iter().any(|r| r.count() != references[0].count()) {
-            return Err(OptionError::new_err("an estimate needs references of one size"));
-        }
-        Ok(Self(estimate::Options { references, white }))
+    fn new(
+        references: Vec<Bound<'_, Profile>>,
+        white: Option<Vec3>,
+        least_sample: usize,
+    ) -> PyResult<Self> {
+        let profiles = references.iter().map(|profile| &profile.get().0);
+        let candidates: Vec<_> = profiles.map(|profile| (profile.vectors, profile.roles)).collect();
+        let stainings = Stainings::new(&candidates).map_err(raise)?;
+        Ok(Self(estimate::Options { stainings, white, least_sample }))
     }
 }
 
@@ -47,6 +51,16 @@ pub struct Method(pub estimate::Method);
 
 #[pymethods]
 impl Method {
+    #[staticmethod]
+    fn default() -> Self {
+        Self(estimate::Method::Default)
+    }
+
+    #[staticmethod]
+    fn given(stains: &Profile) -> Self {
+        Self(estimate::Method::Given(stains.0.vectors))
+    }
+
     #[staticmethod]
     fn macenko(percentile: f64) -> Self {
         Self(estimate::Method::Macenko { percentile })
@@ -95,6 +109,13 @@ impl Summary {
         detached(py, || Ok(Self(self.0.merge(&other.0))))
     }
 
+    /// The densities that a published method would work on, as three planes; empty if blank.
+    fn stained(&self, options: &Options) -> [Vec<f32>; 3] {
+        let tissue = self.0.tissue(&options.0);
+        let densities = if tissue.is_blank() { Densities::default() } else { tissue.stained() };
+        densities.planes().map(<[f32]>::to_vec)
+    }
+
     fn fit<'py>(
         &self,
         py: Python<'py>,
@@ -123,22 +144,31 @@ fn fit_each<'py>(
     estimates.into_iter().map(|estimate| fitted(py, estimate)).collect()
 }
 
-/// Sets `out`, of `(images, rows, columns)`, to where each image shows tissue.
+/// Sets `out`, of `(images, rows, columns)`, to where each image shows tissue: by its own
+/// survey, or by the colour of each pixel if there is a `profile`.
 #[pyfunction]
-fn tissue_mask(images: &Array<'_>, options: &Options, out: &Array<'_>) -> PyResult<()> {
+fn tissue_mask(
+    images: &Array<'_>,
+    options: &Options,
+    profile: Option<&Profile>,
+    out: &Array<'_>,
+) -> PyResult<()> {
     let (py, images) = (images.py(), arrays::images(images)?);
     let fits = |(count, rows, columns)| {
         count == images.len()
             && images.iter().all(|image| image.dim().0 == rows && image.dim().1 == columns)
     };
     let mut out = arrays::view_mut::<bool, Ix3>(out)
-        .filter(|out| fits(out.dim()))
+        .filter(|out| fits(out.dim()) && out.is_standard_layout())
         .ok_or_else(|| ImageError::new_err("the mask needs one boolean for each pixel"))?;
     detached(py, || {
         let work = 2 * out.len();
         parallel::map(images.iter().zip(out.outer_iter_mut()), work, |(&image, mut out)| {
-            out.assign(&Survey::of(image, None, &options.0, 0)?.tissue_mask(image)?);
-            Ok(())
+            let survey = match profile {
+                Some(profile) => Survey::by_profile(image, &profile.0),
+                None => Survey::of(image, None, &options.0, 0)?,
+            };
+            survey.tissue_mask(image, out.as_slice_mut().unwrap_or_default())
         })?;
         Ok(())
     })

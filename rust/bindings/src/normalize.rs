@@ -3,6 +3,7 @@
 use pyo3::prelude::*;
 use stainrs_core::linalg::Vec3;
 use stainrs_core::normalize::colors::{self, Method, Statistics};
+use stainrs_core::normalize::matching;
 use stainrs_core::normalize::stains::{self, Recipe, Strength};
 
 use crate::arrays::{self, Array};
@@ -33,6 +34,13 @@ fn between_profiles(
     };
     let standard = standard.map(|standard| &standard.0);
     Ok(Pipeline(stains::pipeline(&source.0, &target.0, standard, recipe, strength)))
+}
+
+/// From 0 to 1, how far two stainings are of one kind; 1 unless both were measured.
+#[pyfunction]
+fn agreement(source: &Profile, target: &Profile) -> f64 {
+    let tones = source.0.tones.zip(target.0.tones);
+    tones.map_or(1.0, |(from, to)| matching::agreement(&from.evidence, &to.evidence))
 }
 
 fn method_named(name: &str) -> PyResult<Method> {
@@ -112,5 +120,5 @@ impl Colors {
 #[pymodule(submodule, name = "normalize")]
 pub mod module {
     #[pymodule_export]
-    use super::{Colors, between_profiles};
+    use super::{Colors, agreement, between_profiles};
 }

@@ -1,12 +1,12 @@
 //! The numbers of a stain profile.
 
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use stainrs_core::estimate::{Colors, EXTREMES, Evidence, Tones};
 use stainrs_core::linalg::Vec3;
-use stainrs_core::profile::Status;
+use stainrs_core::profile::{Role, Status};
 use stainrs_core::{Vectors, bits};
 
-use crate::call::raise;
+use crate::call::{ProfileError, raise};
 
 /// The numbers of a `StainProfile`, in the form that the core uses.
 #[pyclass(frozen, module = "stainrs._core")]
@@ -17,31 +17,63 @@ fn padded<T: Copy + Default>(values: &[T]) -> [T; 3] {
     std::array::from_fn(|stain| values.get(stain).copied().unwrap_or_default())
 }
 
+const ROLES: [(&str, Role); 3] = [
+    ("nuclear", Role::Nuclear),
+    ("counterstain", Role::Counterstain),
+    ("chromogen", Role::Chromogen),
+];
+
+/// The colours of [`Tones`] as rows, their mean density and error, and their evidence.
+type PlainTones = ([Vec3; 4], [Vec3; EXTREMES], [f64; 2], [f64; 4]);
+
 #[pymethods]
 impl Profile {
     #[new]
-    #[pyo3(signature = (vectors, white, strength=None, missing=vec![], anchors=vec![], bits=None))]
+    #[pyo3(signature = (vectors, white, roles=vec![], strength=None, missing=vec![], bits=None))]
     fn new(
         vectors: Vec<Vec3>,
         white: Vec3,
+        roles: Vec<String>,
         strength: Option<Vec<f64>>,
         missing: Vec<bool>,
-        anchors: Vec<Vec3>,
         bits: Option<u8>,
     ) -> PyResult<Self> {
-        Ok(Self(stainrs_core::Profile {
+        let mut profile = stainrs_core::Profile {
             strength: strength.as_deref().map(padded),
             missing: padded(&missing),
-            anchors,
             bits: bits::of_white(white).or(bits),
             ..stainrs_core::Profile::new(Vectors::new(&vectors).map_err(raise)?, white)
-        }))
+        };
+        for (role, name) in profile.roles.iter_mut().zip(roles) {
+            let known = ROLES.iter().find(|known| known.0 == name);
+            *role =
+                known.ok_or_else(|| ProfileError::new_err(format!("there is no role {name:?}")))?.1;
+        }
+        Ok(Self(profile))
     }
 
-    /// A copy that knows the chromogens among these names.
-    fn named(&self, names: Vec<Bound<'_, PyString>>) -> Self {
-        let names: Vec<_> = names.iter().map(PyStringMethods::to_string_lossy).collect();
-        Self(self.0.clone().named(&names))
+    fn with_tones(&self, tones: PlainTones) -> Self {
+        let (
+            [light, dark, darkest, blue],
+            extremes,
+            [density, error],
+            [nuclei, counterstain, chromogen, unknown],
+        ) = tones;
+        let colors = Colors { light, dark, darkest, blue, extremes };
+        let tones = Some(Tones {
+            colors,
+            density,
+            error,
+            evidence: Evidence { nuclei, counterstain, chromogen, unknown },
+        });
+        Self(stainrs_core::Profile { tones, ..self.0.clone() })
+    }
+
+    fn with_anchors(&self, anchors: [Vec3; 3]) -> Self {
+        Self(stainrs_core::Profile {
+            tones: Some(Tones::from_anchors(anchors, &self.0)),
+            ..self.0.clone()
+        })
     }
 
     fn at_bits(&self, bits: Option<u8>) -> Self {
@@ -54,8 +86,9 @@ impl Profile {
     }
 
     #[getter]
-    fn has_chromogen(&self) -> bool {
-        self.0.chromogens.contains(&true)
+    fn roles(&self) -> Vec<&'static str> {
+        let name = |role: &Role| ROLES.iter().find(|known| known.1 == *role).map(|known| known.0);
+        self.0.roles[..self.n_stains()].iter().filter_map(name).collect()
     }
 
     #[getter]
@@ -84,8 +117,16 @@ impl Profile {
     }
 
     #[getter]
-    fn anchors(&self) -> Vec<Vec3> {
-        self.0.anchors.clone()
+    fn tones(&self) -> Option<PlainTones> {
+        let Tones { colors, density, error, evidence } = self.0.tones?;
+        let Colors { light, dark, darkest, blue, extremes } = colors;
+        let Evidence { nuclei, counterstain, chromogen, unknown } = evidence;
+        Some((
+            [light, dark, darkest, blue],
+            extremes,
+            [density, error],
+            [nuclei, counterstain, chromogen, unknown],
+        ))
     }
 
     #[getter]
@@ -93,6 +134,7 @@ impl Profile {
         match self.0.status() {
             Status::Ok => "ok",
             Status::MissingStain => "missing_stain",
+            Status::UnknownStaining => "unknown_staining",
             Status::Blank => "blank",
         }
     }

@@ -23,7 +23,7 @@ pub fn affine(source_white: Vec3, map: &Affine, target_white: Vec3) -> Pipeline 
 }
 
 /// Densities up to this are the noise of glass.
-const TOE_REACH: f64 = 0.02;
+pub const TOE_REACH: f64 = 0.02;
 
 /// The pass that turns density `o` into `o * matrix` plus the [`Path`] through `shifts` at these
 /// `knots` of `o . reading`. First, each channel's density up to 0.02 is given the slope `toe`.

@@ -21,7 +21,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ... import _core, _options
 from ...errors import ImageError, ProfileError
-from ...presets import _PRESETS
+from ...presets import PUBLISHED
 from .. import _shared
 from .._shared import Floats
 
@@ -31,7 +31,7 @@ _DENSITY_PER_UNIT = -math.log(_FLOOR)
 
 def _matrices(preset: str) -> tuple[Floats, Floats]:
     """Return a preset's rows as published, filled up with their cross product, and the inverse."""
-    rows = np.array(list(_PRESETS[preset].values()))
+    rows = np.array(list(PUBLISHED[preset].values()))
     matrix = rows if len(rows) == 3 else np.vstack([rows, np.cross(*rows)])
     return matrix, np.linalg.inv(matrix)
 

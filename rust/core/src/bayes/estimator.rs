@@ -11,8 +11,6 @@ use crate::linalg::Vec3;
 use crate::pixels::Image;
 use crate::{Result, parallel};
 
-/// How the default model finds its vectors.
-const VECTORS_BY: Method = Method::Macenko { percentile: 99.0 };
 /// Summaries hold density against full scale, since the white point is only known at the end.
 const FULL_SCALE: Vec3 = [1.0; 3];
 /// An image larger than a square of this side is summarized in such squares, one at a time.
@@ -94,7 +92,7 @@ impl Estimator {
             let spectrum = model::summarize(&batch, tissue.white)?;
             summary.spectrum = spectrum.with_white(tissue.white, FULL_SCALE);
         } else {
-            let estimate = estimate::fit(&tissue, &self.options, VECTORS_BY)?;
+            let estimate = estimate::fit(&tissue, &self.options, Method::Default)?;
             summary.evidence =
                 Smoother::new(&estimate.profile).run(&batch, repeat(tissue.white), Vec::new())?;
         }
@@ -108,8 +106,9 @@ impl Estimator {
             return self.by_default(&tissue, |_| Ok(summary.evidence));
         };
         let spectrum = summary.spectrum.clone().with_white(FULL_SCALE, tissue.white);
-        let fit = algorithm.fit(&self.options.references[0], &spectrum, self.stopping)?;
-        Ok(described(&tissue, fit))
+        let fit =
+            algorithm.fit(&self.options.stainings.all()[0].vectors, &spectrum, self.stopping)?;
+        Ok((estimate::describe(&tissue, &self.options, fit.vectors)?, fit))
     }
 
     /// Fits `images`, all of one size, and writes each one's concentrations to a contiguous array.
@@ -126,9 +125,9 @@ impl Estimator {
             return self
                 .by_default(&tissue, |smoother| smoother.run(&batch, repeat(tissue.white), outs));
         };
-        let (reference, white) = (&self.options.references[0], tissue.white);
+        let (reference, white) = (&self.options.stainings.all()[0].vectors, tissue.white);
         let fit = algorithm.separate(reference, &batch, white, self.solver, self.stopping, outs)?;
-        Ok(described(&tissue, fit))
+        Ok((estimate::describe(&tissue, &self.options, fit.vectors)?, fit))
     }
 
     /// The default model for `tissue`, with the evidence that `gather` finds.
@@ -137,12 +136,12 @@ impl Estimator {
         tissue: &Tissue,
         gather: impl FnOnce(&Smoother) -> Result<Evidence>,
     ) -> Result<(Estimate, Fit)> {
-        let estimate = estimate::fit(tissue, &self.options, VECTORS_BY)?;
+        let estimate = estimate::fit(tissue, &self.options, Method::Default)?;
         let smoother = Smoother::new(&estimate.profile);
         Ok((estimate, smoother.fit(&gather(&smoother)?)))
     }
 
-    /// Samples the images. For those in which the default model finds ink or padding, it also
+    /// Samples the images. For those in which the default model finds ink, it also
     /// returns their masks without that.
     fn survey(
         &self,
@@ -153,7 +152,7 @@ impl Estimator {
         let of_image = |i: usize| {
             let (image, mask) = (images[i], masks[i]);
             let survey = Survey::of(image, mask, &self.options, indices[i])?;
-            let needs_mask = self.algorithm.is_none() && !survey.is_clean();
+            let needs_mask = self.algorithm.is_none() && survey.has_ink();
             let mut usable = needs_mask.then(|| survey.usable_mask(image)).transpose()?;
             if let (Some(usable), Some(mask)) = (&mut usable, mask) {
                 *usable &= &mask;
@@ -171,11 +170,6 @@ impl Estimator {
         }
         Ok((total.unwrap_or_default(), usable))
     }
-}
-
-/// A published algorithm's `fit`, with the profile of its vectors.
-fn described(tissue: &Tissue, fit: Fit) -> (Estimate, Fit) {
-    (estimate::describe(tissue, fit.vectors, [false; 3], 0), fit)
 }
 
 /// The image and its mask, cut up if they have more than [`MOST_PIXELS`].

@@ -51,16 +51,36 @@ impl Densities {
         )
     }
 
-    /// The share of the pixels whose scalar product with `direction` exceeds `bound`.
-    pub(super) fn share_above(&self, direction: Vec3, bound: f64) -> f64 {
-        let ([x, y, z], [r, g, b]) = (direction.map(|value| value as f32), self.planes());
-        let mut count = 0_u32;
+    /// The pixels that are `wanted`, in order.
+    #[inline(always)]
+    pub(super) fn filtered(&self, wanted: impl Fn([f32; 3]) -> bool + Copy) -> Self {
+        let marks = self.map(
+            #[inline(always)]
+            move |od| if wanted(od) { 1.0 } else { 0.0 },
+        );
+        let mut planes = self.planes.clone();
+        let ([r, g, b], mut kept) = (&mut planes, 0);
+        for (index, &mark) in marks.iter().enumerate() {
+            [r[kept], g[kept], b[kept]] = [r[index], g[index], b[index]];
+            kept += usize::from(mark > 0.0);
+        }
+        for plane in &mut planes {
+            plane.truncate(kept);
+        }
+        Self::from_planes(planes)
+    }
+
+    /// How many of the pixels are `wanted`.
+    #[inline(always)]
+    pub(super) fn count(&self, wanted: impl Fn([f32; 3]) -> bool + Copy) -> usize {
+        let ([r, g, b], mut count) = (self.planes(), 0_u32);
         vectorized!(_simd => {
+            let copy = wanted;
             for ((&r, &g), &b) in r.iter().zip(g).zip(b) {
-                count += u32::from(r * x + g * y + b * z > bound as f32);
+                count += u32::from(copy([r, g, b]));
             }
         });
-        f64::from(count) / self.len.max(1) as f64
+        count as usize
     }
 
     /// `function` of each pixel; the compiler vectorises it if it is inlined and has no branch.

@@ -1,33 +1,33 @@
-//! Blind estimation of stain vectors.
+//! Blind estimation of a staining, in three steps.
 //!
-//! A [`Survey`] probes one image for glass, ink and tissue, and leaves a [`Summary`]: a bounded
-//! sample that merges with those of other images. [`fit`] turns its [`Tissue`] into a profile.
+//! 1. [`sample`] finds the light, and draws pixels of tissue. It knows nothing of dyes.
+//! 2. [`solve`] turns densities into stain vectors. It knows nothing of glass or names.
+//! 3. [`label`] says which known staining explains the sample, and which of its stains are there.
+//!
+//! [`fit`] joins them, and adds the [`Tones`] that normalizers and augmenters work from.
 
 #![allow(clippy::needless_bitwise_bool, reason = "branches would stop the vectoriser")]
 
-pub mod anchors;
-mod classes;
+mod cloud;
 mod densities;
-mod dyes;
 mod fit;
-mod glass;
-mod ink;
-pub mod nmf;
+mod label;
+mod lanes;
 pub mod order;
-mod plane;
-mod probe;
-mod summary;
-mod survey;
-mod window;
+mod sample;
+mod solve;
+mod tones;
 
 pub use densities::Densities;
-pub use fit::{Diagnostics, Estimate, Method, describe, estimate_each, fit};
-pub use plane::{Angles, Plane};
-pub(crate) use summary::{GROUP, SURVEY_WORK};
-pub use summary::{Summary, Tissue};
-pub use survey::Survey;
+pub use fit::{Diagnostics, Estimate, describe, estimate_each, fit};
+pub use label::{Evidence, Stainings};
+pub(crate) use sample::{GROUP, SURVEY_WORK};
+pub use sample::{Summary, Survey, Tissue, TissueTest};
+pub use solve::{Angles, Method, Plane, nmf};
+pub use tones::{Colors, EXTREMES, Tones};
 
-use crate::Vectors;
+pub(crate) use lanes::ramp;
+
 use crate::linalg::Vec3;
 
 /// True where a pixel may be used; `None` allows all.
@@ -36,9 +36,10 @@ pub type Mask<'a> = Option<ndarray::ArrayView2<'a, bool>>;
 /// What is known before looking at the pixels.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Options {
-    /// The expected stains. Given several sets, of one size, the estimate picks the one that fits
-    /// and otherwise the first. Never empty.
-    pub references: Vec<Vectors>,
+    /// The stainings that the images may have.
+    pub stainings: Stainings,
     /// The white point, or `None` to measure it on glass.
     pub white: Option<Vec3>,
+    /// The fewest tissue pixels to draw from an image that has so many.
+    pub least_sample: usize,
 }

@@ -65,7 +65,8 @@ impl Statistics {
 impl Colors {
     /// Measures `tissue`.
     pub fn of(tissue: &Tissue, method: Method) -> Self {
-        let (planes, white) = (tissue.densities.planes(), depth::stretched(tissue.white));
+        let stained = tissue.stained();
+        let (planes, white) = (stained.planes(), depth::stretched(tissue.white));
         let statistics = match method {
             _ if tissue.is_blank() => Statistics::Blank,
             Method::Reinhard => Statistics::Reinhard(reinhard::measure(planes, white)),

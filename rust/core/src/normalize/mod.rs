@@ -1,7 +1,9 @@
 //! Colour normalization: from what was measured of a source and a target, the pass between them.
 
-mod anchored;
 pub mod colors;
+mod confine;
 pub mod histogram;
+pub mod matching;
 pub mod reinhard;
 pub mod stains;
+mod tone_map;

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ....errors import NoTissueError, ProfileError
-from ....presets import _PRESETS
+from ....presets import PUBLISHED
 from ... import _shared
 from ... import _staintools_family as _family
 from ..._shared import Bytes, Floats
@@ -58,7 +58,7 @@ class RuifrokExtractor(_shared.ShowsOptions):
 
     def get_stain_matrix(self, _: ArrayLike) -> Floats:
         """Return the rows as published, ``(2, 3)``; they are not quite of unit length."""
-        return np.array(list(_PRESETS["he"].values()))
+        return np.array(list(PUBLISHED["he"].values()))
 
 
 class MacenkoExtractor(_shared.ShowsOptions):

@@ -60,7 +60,7 @@ impl Smoother {
             vectors,
             split: linalg::transpose(&[total, strongest, weakest]),
             unmix: linalg::product(&axes, &inverse),
-            chromogens: profile.chromogens,
+            chromogens: std::array::from_fn(|stain| profile.is_chromogen(stain)),
         }
     }
 

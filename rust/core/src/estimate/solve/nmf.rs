@@ -7,7 +7,8 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use super::{Densities, Plane};
+use super::Plane;
+use crate::estimate::Densities;
 use crate::linalg::{self, IDENTITY, Mat3, Vec3};
 use crate::pixels::PixelFn;
 use crate::simd::{Precision, Simd, SimdBase, SimdFloat, each, splat, vectorized};

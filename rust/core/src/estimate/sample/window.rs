@@ -1,5 +1,7 @@
 //! The part of an image that a mask leaves worth probing.
 
+use std::ops::Range;
+
 use ndarray::{ArrayView1, ArrayView2, s};
 
 use super::Mask;
@@ -54,9 +56,10 @@ impl Window {
         (image.crop(rows, columns), mask)
     }
 
-    /// Where a pixel of the image lies in the window, if it does.
-    pub fn locate(self, (row, column): Position) -> Option<Position> {
-        let within = (row.checked_sub(self.start.0)?, column.checked_sub(self.start.1)?);
-        (row < self.end.0 && column < self.end.1).then_some(within)
+    /// Which row of the window a `row` of the image is, if any, and the window's columns.
+    pub fn locate(self, row: usize) -> Option<(usize, Range<usize>)> {
+        (self.start.0..self.end.0)
+            .contains(&row)
+            .then(|| (row - self.start.0, self.start.1..self.end.1))
     }
 }

@@ -6,10 +6,10 @@
 
 use std::cmp::Ordering;
 
-use super::glass::{self, Glass};
-use super::{Densities, Mask, Options, Survey, classes};
+use super::glass::{self, Light};
+use super::tissue::{self, LEAST_DENSITY};
+use super::{Densities, Mask, Options, Survey, Tissue};
 use crate::bits::Depth;
-use crate::linalg::Vec3;
 use crate::pixels::Image;
 use crate::simd::each;
 use crate::{Error, Result, parallel};
@@ -18,8 +18,6 @@ use crate::{Error, Result, parallel};
 pub(super) const MOST_PIXELS: usize = 16 * 1024;
 /// That of a sample of white points.
 const MOST_WHITES: usize = 63;
-/// Fewer tissue pixels than this tell nothing about stains.
-const LEAST_PIXELS: f64 = 64.0;
 /// Less glass than this share of all images is likelier to be a mistake than to be glass.
 const LEAST_GLASS_SHARE: f64 = 0.001;
 /// The cost of one image's survey, as [`parallel::map`] counts it.
@@ -96,53 +94,31 @@ impl Reservoir {
 /// What an estimate needs to know of some images, in at most 260 kB.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {
-    /// Densities against full scale.
+    /// Densities against the full scale of their data.
     tissue: Reservoir,
-    /// For pixels of glass, the white point of their image.
+    /// For pixels of glass, the white point of their image, as a share of that.
     whites: Reservoir,
     /// That of the deepest data.
     depth: Depth,
     area: u64,
 }
 
-/// The tissue of some images, measured against one white point.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Tissue {
-    /// A sample without ink, padding and clipped pixels. Each beginning of it is a fair sample.
-    pub densities: Densities,
-    /// The white point.
-    pub white: Vec3,
-    /// The bits of the images, if they were 16-bit samples.
-    pub bits: Option<u8>,
-    /// Whether the white point was measured on glass.
-    pub white_is_measured: bool,
-    /// About how many pixels of the images are tissue.
-    pub pixels: f64,
-    /// How many pixels the images have.
-    pub area: f64,
-}
-
-impl Tissue {
-    /// Whether there is too little to estimate from.
-    pub fn is_blank(&self) -> bool {
-        self.pixels < LEAST_PIXELS || self.densities.len() < 8
-    }
-}
-
 impl Summary {
     /// The summary of an image of `area` pixels, of which `probed` were open to the probes.
     pub(super) fn new(
         tissue: Reservoir,
-        glass: Option<Glass>,
+        light: Option<Light>,
         depth: Depth,
         (probed, area): (usize, usize),
         phase: f32,
     ) -> Self {
-        let whites = glass.map_or_else(Reservoir::default, |(value, share)| {
-            let pixels = (share * probed as f32).ceil();
-            let keys = (0..MOST_WHITES.min(pixels as usize)).map(|i| (i as f32 + phase) / pixels);
-            Reservoir::new(keys.map(|key| Entry { key, value }).collect(), 1.0, MOST_WHITES)
-        });
+        let whites =
+            light.map_or_else(Reservoir::default, |Light { white: value, share, .. }| {
+                let pixels = (share * probed as f32).ceil();
+                let keys =
+                    (0..MOST_WHITES.min(pixels as usize)).map(|i| (i as f32 + phase) / pixels);
+                Reservoir::new(keys.map(|key| Entry { key, value }).collect(), 1.0, MOST_WHITES)
+            });
         Self { tissue, whites, depth, area: area as u64 }
     }
 
@@ -176,17 +152,20 @@ impl Summary {
 
     /// The summary of both sets of images together.
     ///
-    /// The deepest data decide the depth. Images that seemed shallower were only dark, so what they
+    /// Among 16-bit samples, the deepest data decide the depth. Images that seemed shallower were only dark, so what they
     /// took for glass and tissue is dropped.
     pub fn merge(&self, other: &Self) -> Self {
         let area = self.area.saturating_add(other.area);
-        match self.depth.rank().cmp(&other.depth.rank()) {
-            Ordering::Greater => Self { area, ..self.clone() },
-            Ordering::Less => Self { area, ..other.clone() },
-            Ordering::Equal => Self {
+        let is_plain = |depth: Depth| depth.is_sure && depth.bits.is_none();
+        let [own, others] = [self.depth, other.depth];
+        let can_mix = (is_plain(own) && others.is_sure) || (is_plain(others) && own.is_sure);
+        match own.rank().cmp(&others.rank()) {
+            Ordering::Greater if !can_mix => Self { area, ..self.clone() },
+            Ordering::Less if !can_mix => Self { area, ..other.clone() },
+            _ => Self {
                 tissue: self.tissue.merge(&other.tissue, MOST_PIXELS),
                 whites: self.whites.merge(&other.whites, MOST_WHITES),
-                depth: self.depth.max(other.depth),
+                depth: if can_mix { own.min(others) } else { own.max(others) },
                 area,
             },
         }
@@ -203,24 +182,48 @@ impl Summary {
         let has_glass = self.whites.pixels(whites.len()) >= LEAST_GLASS_SHARE * area;
         let measured = glass::median(whites.iter().map(|entry| entry.value).collect())
             .filter(|_| has_glass && options.white.is_none());
-        let full_scale = self.depth.full_scale() as f32;
+        let full_scale = self.depth.full_scale();
         // Colours were rounded to 16 bits, so this is exactly a level such as 240 / 255.
-        let exact = |value: f32| (f64::from(value) * 65535.0).round() / 65535.0;
+        let exact = |value: f32| (f64::from(value) * full_scale * 65535.0).round() / 65535.0;
         let given = options.white.map(|white| self.depth.white(white));
-        let white = given.unwrap_or(measured.unwrap_or([full_scale; 3]).map(exact));
+        let white = given.unwrap_or(measured.unwrap_or([1.0; 3]).map(exact));
 
-        let offset = white.map(|white| white.ln() as f32);
+        let offset = white.map(|white| (white / full_scale).ln() as f32);
         let entries = &self.tissue.entries;
-        let mut planes: [Vec<f32>; 3] = each!(c => {
+        let planes: [Vec<f32>; 3] = each!(c => {
             let mut plane = Vec::with_capacity(entries.len() + crate::simd::MAX_LANES);
             plane.extend(entries.iter().map(|entry| entry.value[c] + offset[c]));
             plane
         });
-        keep_measurable(&mut planes);
-        let densities = Densities::from_planes(planes);
-        let pixels = self.tissue.pixels(densities.len()).min(area);
+        let mut densities = Densities::from_planes(planes);
+        // Some of what was tissue against its own image's white is glass against the pooled one.
+        let count_above = |densities: &Densities, limit: f32| {
+            densities.count(
+                #[inline(always)]
+                move |[r, g, b]| r + g + b > 3.0 * limit,
+            )
+        };
+        if count_above(&densities, 0.99 * LEAST_DENSITY) < densities.len() {
+            densities = densities.filtered(
+                #[inline(always)]
+                |[r, g, b]| r + g + b > 3.0 * LEAST_DENSITY,
+            );
+        }
+        let mean_density = densities.moments().0.iter().sum::<f64>() / 3.0;
+        let pixels = self
+            .tissue
+            .pixels(count_above(&densities, tissue::limit_beside(mean_density)))
+            .min(area);
         let bits = self.depth.bits;
-        Tissue { densities, white, bits, white_is_measured: measured.is_some(), pixels, area }
+        Tissue {
+            densities,
+            mean_density,
+            white,
+            bits,
+            white_is_measured: measured.is_some(),
+            pixels,
+            area,
+        }
     }
 
     /// Plain numbers from which [`from_parts`](Self::from_parts) makes this summary again.
@@ -234,22 +237,5 @@ impl Summary {
         let (tissue, whites) = reservoirs
             .ok_or_else(|| Error::Option("this summary is damaged; summarize again".into()))?;
         Ok(Self { tissue, whites, depth: Depth::from_number(depth), area })
-    }
-}
-
-/// Drops what was tissue against its own image's white, but is not against the pooled one.
-fn keep_measurable([r, g, b]: &mut [Vec<f32>; 3]) {
-    let pixels = r.iter().zip(&*g).zip(&*b);
-    if pixels.fold(true, |all, ((&r, &g), &b)| all & classes::is_measurable([r, g, b])) {
-        return;
-    }
-    let mut kept = 0;
-    for index in 0..r.len() {
-        let od = [r[index], g[index], b[index]];
-        [r[kept], g[kept], b[kept]] = od;
-        kept += usize::from(classes::is_measurable(od));
-    }
-    for plane in [r, g, b] {
-        plane.truncate(kept);
     }
 }

@@ -4,12 +4,10 @@
 //! a mark is a long, connected patch of pen colour, together with its edge. Navy pen has
 //! the colour of nuclei, and counts only where it is broad and has no gaps.
 
-use super::Mask;
-use super::classes::{
-    COLORED_PEN, Classifier, DARK_PEN, MEASURABLE, NAVY, PADDING, PEN_EDGE, STAINED,
-};
-use super::probe::{self, Position};
-use crate::pixels::{BLOCK, Block, Image};
+use super::classes::{self, COLORED_PEN, DARK_PEN, NAVY, PADDING, PEN_EDGE, STAINED, TISSUE};
+use super::probe::Position;
+use super::survey::Field;
+use crate::pixels::{BLOCK, Block};
 use crate::simd::{Precision, vectorized};
 
 /// The image is probed on a grid of at most about this many cells.
@@ -28,7 +26,7 @@ const NAVY_RADIUS: usize = 12;
 
 /// Flags of cells, beside those of their colour. Two take the place of ones that are unused.
 const INSIDE: u8 = STAINED;
-const VISITED: u8 = MEASURABLE;
+const VISITED: u8 = TISSUE;
 const INKED: u8 = 1 << 7;
 
 /// Where an image is inked, on a grid of square cells.
@@ -43,10 +41,10 @@ pub struct Ink {
 }
 
 impl Ink {
-    /// The marks on `image`, if it has any.
-    pub fn find(image: Image<'_>, mask: Mask<'_>, classifier: &Classifier) -> Option<Self> {
-        let mut ink = Self::probe(image, mask, classifier);
-        let (rows, columns, _) = image.dim();
+    /// The marks in `field`, if it has any.
+    pub fn find(field: &Field<'_, '_>) -> Option<Self> {
+        let mut ink = Self::probe(field);
+        let (rows, columns, _) = field.image.dim();
         let dark_length = (rows.min(columns) / 2).clamp(COLORED_LENGTH, DARK_LENGTH);
         ink.take_solid_navy_for_pen();
         let marks = ink.long_patches(dark_length);
@@ -68,14 +66,9 @@ impl Ink {
     }
 
     /// Whether one of the first few `places` is amid navy, which is far quicker to see than marks.
-    pub fn is_navy_about(
-        image: Image<'_>,
-        mask: Mask<'_>,
-        classifier: &Classifier,
-        places: &[Position],
-    ) -> bool {
+    pub fn is_navy_about(field: &Field<'_, '_>, places: &[Position]) -> bool {
         const SIDE: usize = 4;
-        let (rows, columns, _) = image.dim();
+        let (rows, columns, _) = field.image.dim();
         let along = |middle: usize, step: usize, len: usize| {
             (middle + step * 2 * NAVY_RADIUS / (SIDE - 1)).saturating_sub(NAVY_RADIUS).min(len - 1)
         };
@@ -85,8 +78,8 @@ impl Ink {
         };
         let positions: Vec<_> = places.iter().flat_map(around).take(BLOCK).collect();
         let mut block = Block::new(Precision::Byte);
-        probe::gather(image, mask, &positions, &mut block);
-        let flags = &classifier.classify(&mut block)[..positions.len()];
+        field.gather(&positions, &mut block);
+        let flags = &classes::classify(field.test, &block)[..positions.len()];
         flags
             .chunks(SIDE * SIDE)
             .any(|flags| flags.iter().all(|flags| flags & (NAVY | PADDING) != 0))
@@ -98,9 +91,22 @@ impl Ink {
         self.cells[((row >> self.shift) + 1) * self.width + (column >> self.shift) + 1] & INKED != 0
     }
 
+    /// Clears the inked pixels in the `mask` of one `row`.
+    pub fn clear(&self, row: usize, mask: &mut [bool]) {
+        let cells = &self.cells[((row >> self.shift) + 1) * self.width + 1..][..self.width - 2];
+        let mut column = 0;
+        for run in cells.chunk_by(|a, b| (a ^ b) & INKED == 0) {
+            let end = mask.len().min(column + (run.len() << self.shift));
+            if run[0] & INKED != 0 {
+                mask[column..end].fill(false);
+            }
+            column = end;
+        }
+    }
+
     /// Classifies the middle pixel of each cell.
-    fn probe(image: Image<'_>, mask: Mask<'_>, classifier: &Classifier) -> Self {
-        let (rows, columns, _) = image.dim();
+    fn probe(field: &Field<'_, '_>) -> Self {
+        let (rows, columns, _) = field.image.dim();
         let mut shift = 1;
         while rows.div_ceil(1 << shift) * columns.div_ceil(1 << shift) > MOST_CELLS {
             shift += 1;
@@ -116,11 +122,11 @@ impl Ink {
                 let xs = part * BLOCK..part * BLOCK + flags.len();
                 positions.clear();
                 positions.extend(xs.map(|x| (middle(y, rows), middle(x, columns))));
-                probe::gather(image, mask, &positions, &mut block);
-                for (flags, class) in flags.iter_mut().zip(classifier.classify(&mut block)) {
+                field.gather(&positions, &mut block);
+                for (flags, class) in flags.iter_mut().zip(classes::classify(field.test, &block)) {
                     *flags = class & !VISITED | INSIDE;
                 }
-                if let Some(mask) = mask {
+                if let Some(mask) = field.mask {
                     for (flags, &position) in flags.iter_mut().zip(&positions) {
                         *flags = if mask[position] { *flags } else { INSIDE };
                     }

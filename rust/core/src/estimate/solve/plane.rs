@@ -1,6 +1,6 @@
 //! The plane that holds most of the density, and angles within it (Macenko et al., 2009).
 
-use super::{Densities, order};
+use crate::estimate::{Densities, order};
 use crate::linalg::{self, Vec3};
 use crate::simd::each;
 
