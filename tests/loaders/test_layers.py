@@ -129,10 +129,11 @@ def test_a_batch_with_a_known_source_never_leaves_its_device():
     )
 
 
-def test_the_sample_of_a_large_image_is_small_and_gives_its_colours():
-    image = sr.datasets.synthetic_tissue((500, 700)).image
+def test_the_sample_is_small_and_gives_a_tiles_colours():
+    assert max(batches.sample(torch.empty(3, 500, 700)).shape) <= 128
+    image = sr.datasets.synthetic_tissue((256, 256)).image
     sample = batches.sample(torch.from_numpy(image).permute(2, 0, 1))
-    assert max(sample.shape) <= 128
+    assert sample.shape == (3, 128, 128)
     normalizer = fitted("Normalizer")
     result = normalizer(image, source=normalizer.estimate(sample))
     assert np.abs(result - normalizer(image).astype(float)).mean() < 1
