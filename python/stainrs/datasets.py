@@ -94,7 +94,7 @@ def _field(rng: np.random.Generator, shape: tuple[int, int], scale: float) -> ND
 
 
 def _step(values: NDArray[np.floating], softness: float) -> NDArray[np.floating]:
-    return 0.5 + 0.5 * np.tanh(values / (2 * softness))
+    return np.asarray(0.5 + 0.5 * np.tanh(values / (2 * softness)))
 
 
 def _cells(

@@ -8,7 +8,7 @@ from . import Profile, estimate
 
 HALO: int
 
-type _WithPosterior = tuple[estimate._Fitted, dict[str, Any]]
+type _WithPosterior = tuple[estimate.Fitted, dict[str, Any]]
 type _Evidence = tuple[float, Sequence[float], float]
 
 def smooth(
