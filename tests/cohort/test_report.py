@@ -87,7 +87,7 @@ def test_depth_tint_and_padding_are_not_staining():
 
 def test_a_second_site_is_ordinary_once_it_is_a_fifth_of_the_cohort():
     fill_cohort()
-    scanner = (1.35, 0.9, 1)
+    scanner = (1.5, 0.9, 1)
     put("in/c/0.png", scaled(tissue(), scanner))
     assert flagged() == {"c/0.png": ["other staining"]}
     for seed in range(1, 5):
@@ -103,6 +103,15 @@ def test_pen_beside_a_slides_tissue_is_seen():
     image[:, 1300:1400] = (40, 160, 120)
     write_slide("slides/marked.tif", image)
     assert flagged("slides") == {"marked.tif": ["foreign colour"]}
+
+
+def test_real_stainings_stand_out_from_h_and_e(real_data):
+    findings = cohort.report([real_data / "nuclei/images", real_data / "special"]).value
+    special = [bool(each.flags) for each in findings if each.path.parent.name == "special"]
+    ordinary = [bool(each.flags) for each in findings if each.path.parent.name == "images"]
+    assert (len(special), len(ordinary)) == (14, 23)
+    assert sum(special) >= 13
+    assert sum(ordinary) <= 2
 
 
 def test_python_gets_values_and_progress_and_no_file(capsys):

@@ -19,7 +19,9 @@ from ..slides.resample import overview, shrink
 from ..tissue import tissue_mask
 
 #: Quantiles that cut tissue into shades, from pale to dark. The darkest are few, like nuclei.
-_SHADES = (0.33, 0.8, 0.97)
+_SHADES = (0.5, 0.8, 0.95)
+#: Tissue under this share of the mean density is left out: its hue depends on the white point.
+_PALEST = 0.4
 _TISSUE_SAMPLE = 1 << 14
 _FEWEST_TISSUE_PIXELS = 100
 _OVERVIEW_SIDE = 256
@@ -76,9 +78,10 @@ def _shades(
     densities = np.concatenate(samples)
     if len(densities) < _FEWEST_TISSUE_PIXELS:
         return None
-    cuts = [round(share * len(densities)) for share in _SHADES]
-    ranked = densities.take(np.argsort(np.einsum("pc->p", densities)), axis=0)
-    return np.array([np.ones(len(shade)) @ shade / len(shade) for shade in np.split(ranked, cuts)])
+    totals = np.einsum("pc->p", densities)
+    order = np.argsort(totals)[np.count_nonzero(totals < _PALEST * totals.mean()) :]
+    shades = np.split(densities.take(order, axis=0), [int(cut * len(order)) for cut in _SHADES])
+    return np.array([np.ones(len(shade)) @ shade / len(shade) for shade in shades])
 
 
 def _colours(image: NDArray[Any], profile: StainProfile) -> NDArray[np.uint8]:

@@ -30,16 +30,16 @@ _FEWEST_TO_COMPARE = 5
 _PEERS = 0.2
 _MOST_REFERENCES = 500
 #: The share of a shade that is added to the step up to it, which in flat tissue is only noise.
-_OWN_COLOUR = 0.05
+_OWN_COLOUR = 0.02
 #: A flag needs this many times the cohort's lower quartile, which outliers do not move.
 _BEYOND_USUAL = 1.5
 # The least that is flagged, however uniform the cohort.
-_LEAST_DEGREES = 7.0
+_LEAST_DEGREES = 7.25
 _LEAST_DENSITY_RATIO = 1.75
 _LEAST_FOREIGN_SHARE = 0.02
 # What the stains may leave unexplained of a colour: noise, and a share of its density.
-_NOISE_DENSITY = 0.1
-_STRAY_SHARE = 0.15
+_NOISE_DENSITY = 0.2
+_STRAY_SHARE = 0.05
 
 
 @dataclass(frozen=True)
