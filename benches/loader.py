@@ -44,10 +44,13 @@ def tiles_per_second(files, augment, seconds):
     return count / (time.perf_counter() - start)
 
 
+def as_jpeg(tiles):
+    quality = [cv2.IMWRITE_JPEG_QUALITY, 90]
+    return [cv2.imencode(".jpg", tile[..., ::-1], quality)[1] for tile in tiles]
+
+
 def throughput(tiles, bank, rounds):
-    files = [
-        cv2.imencode(".jpg", tile[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 90])[1] for tile in tiles
-    ]
+    files = as_jpeg(tiles)
     mixup, published = sr.StainMixup(bank), sr.StainMixup.as_published(bank)
     he_stain = albumentations.HEStain(method="preset", preset="standard", p=1)
     vectors = [profile.vectors for profile in bank.values()]

@@ -1,5 +1,6 @@
 """The images that benchmarks run on."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,13 @@ def load_tiles(paths: list[Path], size: int, count: int = 4) -> list[np.ndarray]
     if paths:
         images = [read_image(paths[index * len(paths) // count])[..., :3] for index in range(count)]
     else:
-        images = [sr.datasets.synthetic_tissue((1024, 1024), seed=i).image for i in range(count)]
+        images = [_drawn(seed) for seed in range(count)]
     return [fit_to(image, size, size) for image in images]
+
+
+@cache
+def _drawn(seed: int) -> np.ndarray:
+    return sr.datasets.synthetic_tissue((1024, 1024), seed=seed).image
 
 
 def fit_to(image: np.ndarray, height: int, width: int) -> np.ndarray:

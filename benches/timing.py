@@ -45,3 +45,9 @@ def _times(call: Call, budget: float):
         yield end - start
         if end > deadline:
             return
+
+
+def table(heads, rows):
+    print("\n| " + " | ".join(heads) + " |\n|---|" + "--:|" * (len(heads) - 1))
+    for row in rows:
+        print("| " + " | ".join(row) + " |", flush=True)

@@ -37,9 +37,9 @@ def races(image, target):
         "albumentations": lambda: he_stain(image=image),
     }
     yield Race("Mix-up", lambda: mixup(image, source=source), libraries, 25, {"memcpy": image.copy})
-    yield Race("Mix-up, against hand tuning", lambda: mixup(image, source=source), chain, 2)
-    yield Race("HED jitter", lambda: hed(image), chain, 2)
-    yield Race("Stain jitter", lambda: jitter(image, source=source), chain, 2)
+    yield Race("Mix-up, against hand tuning", lambda: mixup(image, source=source), chain, 5)
+    yield Race("HED jitter", lambda: hed(image), chain, 5)
+    yield Race("Stain jitter", lambda: jitter(image, source=source), chain, 5)
     vectors = source.vectors, bank[1].vectors
     recipe = {"SPAMS lasso": lambda: spams_mixup(image, *vectors)}
     yield Race("Mix-up as published", lambda: published(image, source=source), recipe, 75)
@@ -49,4 +49,4 @@ def races(image, target):
     reinhard = staintools.ReinhardColorNormalizer()
     reinhard.fit(target)
     transfer = {"StainTools Reinhard": lambda: reinhard.transform(image)}
-    yield Race("RandStainNA", lambda: randstainna(image), transfer, 5)
+    yield Race("RandStainNA", lambda: randstainna(image), transfer, 12)

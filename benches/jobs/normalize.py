@@ -36,9 +36,9 @@ def races(image, target):
 
     chain = {"OpenCV chain": lambda: opencv_chain(image)}
     known = ours(sr.Normalizer(), is_source_known=True)
-    yield Race("Normalization, source known", known, chain, 2, {"memcpy": image.copy})
+    yield Race("Normalization, source known", known, chain, 5, {"memcpy": image.copy})
     known = ours(sr.Normalizer("vahadane"), is_source_known=True)
-    yield Race("Vahadane normalization, source known", known, chain, 2)
+    yield Race("Vahadane normalization, source known", known, chain)
 
     peers = macenko_peers(image, target)
     yield Race("Default normalization", ours(sr.Normalizer()), peers, 10)
@@ -48,7 +48,7 @@ def races(image, target):
     reinhard = staintools.ReinhardColorNormalizer()
     reinhard.fit(target)
     peers = {"StainTools": lambda: reinhard.transform(image)}
-    yield Race("Reinhard normalization", ours(sr.ReinhardNormalizer()), peers, 5)
+    yield Race("Reinhard normalization", ours(sr.ReinhardNormalizer()), peers, 12)
 
     matching = albumentations.HistogramMatching(blend_ratio=(1, 1), p=1)
     peers = {"albumentations": lambda: matching(image=image, hm_metadata=[target])}

@@ -1,11 +1,16 @@
 """Separation with known vectors."""
 
-import macenko_pca
+from functools import partial
+from importlib.util import find_spec
+
 import numpy as np
 from skimage.color import rgb2hed
 
 import stainrs as sr
 from timing import Race
+
+if not find_spec("macenko_pca"):
+    print("macenko-pca, the fastest peer in deconvolution, is left out: it is not installed")
 
 
 def races(image, target):
@@ -13,9 +18,10 @@ def races(image, target):
         stains = sr.preset(name)
         square = [*stains.vectors, np.cross(*stains.vectors[:2])][:3]
         columns = np.transpose(square).astype(np.float32)
-        peers = {
-            "macenko-pca": lambda w=columns: macenko_pca.rgb_color_deconvolution(image, w),
-            "scikit-image": lambda: rgb2hed(image),
-        }
+        peers = {"scikit-image": lambda: rgb2hed(image)}
+        if find_spec("macenko_pca"):
+            from macenko_pca import rgb_color_deconvolution
+
+            peers["macenko-pca"] = partial(rgb_color_deconvolution, image, columns)
         job = f"Deconvolution, {label} known stains"
         yield Race(job, lambda p=stains: sr.separate(image, p), peers, 12, {"memcpy": image.copy})
