@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event
 
@@ -108,6 +108,19 @@ def test_runs_on_other_names_share_a_folder(tile):
     with running("in/a", sr.Normalizer().fit(tile)):
         run("normalize target.png --target target.png --out out")
     assert set(files()) == {"1.png", "2.png", "target.png"}
+
+
+def test_a_run_that_leaves_nothing_does_not_pull_the_folder_from_another():
+    Path("broken.png").write_text("no image")
+
+    def attempt(number):
+        name = "target.png" if number % 4 == 3 else "broken.png"
+        with suppress(batch.RunError):  # the same name is being written
+            batch.augment(name, f"out/{number // 4}", sr.HEDJitter())
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(attempt, range(80)))
+    assert len(files()) == 20
 
 
 def test_the_demo_replaces_only_its_own_picture():

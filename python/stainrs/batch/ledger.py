@@ -7,11 +7,10 @@ import uuid
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack, suppress
-from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple, Self, TextIO
 
-from .claims import claim
+from .claims import Claim
 from .results import RunError
 from .wording import counted
 
@@ -73,9 +72,7 @@ class Ledger:
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
-        absent = list(takewhile(lambda folder: not os.path.lexists(folder), self.folder.parents))
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self._cleanup.callback(_remove_if_empty, [self.folder, *absent])
+        self._claim = self._cleanup.enter_context(Claim(self.folder))
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -92,7 +89,7 @@ class Ledger:
 
     def claim(self, names: Collection[str]) -> None:
         """Reserve the files that this run is about, and read what is known of them."""
-        self._cleanup.enter_context(claim(self.folder, names))
+        self._claim.reserve(names)
         self._entries = read_journals(self.out)
         self._discard_partials(names)
         self._cleanup.callback(self._discard_partials, names)
@@ -164,9 +161,3 @@ class Ledger:
             for path in leftovers:
                 if path.name.partition(".")[0] in ours:
                     path.unlink(missing_ok=True)
-
-
-def _remove_if_empty(folders: list[Path]) -> None:
-    with suppress(OSError):
-        for folder in folders:
-            folder.rmdir()

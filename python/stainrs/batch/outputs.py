@@ -81,6 +81,8 @@ def claim_files(
             ledger.protect_foreign(dict.fromkeys(names, provenance))
 
         def write(name: str, content: bytes) -> None:
+            if not overwrite:  # again, since the work may have taken hours
+                ledger.protect_foreign({name: provenance})
             unfinished = partial_path(ledger.folder, name)
             unfinished.write_bytes(content)
             ledger.publish(name, unfinished, provenance)

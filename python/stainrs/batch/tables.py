@@ -2,11 +2,15 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 
 from .wording import printable
 
 type Cell = str | int | float | None
+
+#: Control codes, and what stands for the bytes of a name that is not valid Unicode.
+_UNWRITABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> bytes:
@@ -20,6 +24,6 @@ def _shown(cell: Cell) -> Cell:
     if isinstance(cell, float):
         return f"{cell:.6g}"
     if isinstance(cell, str):
-        cell = printable(cell)
+        cell = _UNWRITABLE.sub(lambda match: printable(match[0]), cell)
         return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
     return cell
