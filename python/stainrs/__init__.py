@@ -38,6 +38,7 @@ from .estimators import (
     VariationalBayes,
     estimate,
 )
+from .measurement import Measurement, measure
 from .normalize import (
     BaseNormalizer,
     HistogramNormalizer,
@@ -69,6 +70,7 @@ __all__ = [
     "HistogramNormalizer",
     "ImageError",
     "Macenko",
+    "Measurement",
     "NoTissueError",
     "Normalizer",
     "NotFittedError",
@@ -100,6 +102,7 @@ __all__ = [
     "estimate",
     "get_num_threads",
     "load_normalizer",
+    "measure",
     "metrics",
     "od_to_rgb",
     "preset",

@@ -19,7 +19,7 @@ from stainrs.files import read_image
 
 
 @pytest.mark.parametrize(
-    "command", ["estimate", "separate", "normalize", "bank", "augment", "report"]
+    "command", ["estimate", "separate", "measure", "normalize", "bank", "augment", "report"]
 )
 def test_help_has_examples_that_parse(command):
     examples = run(f"{command} --help").split("Examples:")[1].split("Options:")[0]
@@ -295,6 +295,27 @@ def test_separate_writes_maps_profiles_and_pictures():
     assert np.array_equal(
         np.moveaxis(tifffile.imread("out/scan.ome.tif"), 0, -1), expected.concentrations
     )
+
+
+def test_known_stains_can_give_the_default_maps():
+    image = section((300, 400))
+    put("one/field.png", image)
+    write_slide("scan.tif", image)
+    run("separate one --out alone")
+    run("separate one --per-folder --smooth --out pooled")
+    run("separate one/field.png scan.tif --profile alone/field.json --smooth --out fixed")
+    run("separate one --no-smooth --out plain")
+    expected = tifffile.imread("alone/field.ome.tif")
+    for name in ("pooled/field", "fixed/field", "fixed/scan"):
+        assert np.abs(tifffile.imread(f"{name}.ome.tif") - expected).max() < 1e-4
+    assert np.abs(tifffile.imread("plain/field.ome.tif") - expected).max() > 0.01
+
+
+@pytest.mark.parametrize("line", ["separate in --profile hdab --out out", "measure in --out t.csv"])
+def test_a_dark_tile_has_the_depth_of_its_folder(line):
+    put("in/deep/1.png", small_tile(0).astype(np.uint16) * 257)
+    put("in/deep/2.png", small_tile(0).astype(np.uint16) * 25)
+    run(f"{line} --per-folder")
 
 
 def test_bank_then_augment():

@@ -17,10 +17,22 @@ done. A run that cannot start or go on raises a `stainrs.StainError`. Notes and 
 logged, under ``stainrs.batch``.
 """
 
+from .measuring import Row, measure
 from .recoloring import augment, normalize
 from .results import Result, RunError
 from .separation import separate
 from .staining import bank, estimate
 from .targets import fit
 
-__all__ = ["Result", "RunError", "augment", "bank", "estimate", "fit", "normalize", "separate"]
+__all__ = [
+    "Result",
+    "Row",
+    "RunError",
+    "augment",
+    "bank",
+    "estimate",
+    "fit",
+    "measure",
+    "normalize",
+    "separate",
+]

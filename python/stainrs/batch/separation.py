@@ -1,14 +1,14 @@
 """Write the concentrations of each input's stains."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .. import separation
+from .._images import Images
 from .._storage import PathLike
 from ..errors import OptionError
 from ..estimators import Estimator, as_estimator
@@ -35,6 +35,7 @@ def separate(
     *,
     method: str | Estimator | None = None,
     per_folder: bool = False,
+    smooth: bool | None = None,
     nonnegative: bool = False,
     pictures: bool = False,
     overwrite: bool = False,
@@ -51,6 +52,9 @@ def separate(
         Fixed stains. A profile is used as it is; the name of a preset takes each input's glass.
     method
         How to find the stains otherwise, as in `stainrs.separate`.
+    smooth
+        Whether to take the noise out of the maps. Unasked, that is done only for an image whose
+        stains ``"bayes"`` finds by itself.
     nonnegative
         Solve for the best concentrations that are not negative.
     pictures
@@ -61,7 +65,7 @@ def separate(
         raise OptionError("a profile leaves nothing to estimate, with a method or per folder")
     known = preset(profile) if isinstance(profile, str) else profile
     estimator = as_estimator(method or "bayes") if known is None else expecting(known)
-    conversion = _Separation(estimator, known, measures_white, nonnegative, pictures)
+    conversion = _Separation(estimator, known, measures_white, smooth, nonnegative, pictures)
     found = find_inputs(inputs, exclude, out=out, keep_links=True)
     with Workers(scheduler, progress) as workers:
         pool_with = estimator if per_folder else None
@@ -75,13 +79,14 @@ class _Separation:
     estimator: Estimator
     profile: StainProfile | None
     measures_white: bool
+    smooth: bool | None
     nonnegative: bool
     pictures: bool
 
     def settings(self) -> object:
         given = (self.profile, self.estimator.reference)
         stains = [each and saved_form(each) for each in given]
-        return repr(self.estimator), stains, self.measures_white, self.nonnegative
+        return repr(self.estimator), stains, self.measures_white, self.smooth, self.nonnegative
 
     def names(self, item: Input, stem: str) -> list[str]:
         picture = [f"{stem}.stains.png"] if self.pictures and not item.is_slide else []
@@ -90,20 +95,28 @@ class _Separation:
     def write(self, item: Input, pooled: Any, paths: list[Path], effort: Effort) -> None:
         if item.is_slide:
             with open_slide(item.path) as slide:
-                estimate = partial(estimate_sampled, slide, self.estimator, effort.threads)
-                profile = self._stains(pooled, estimate)
-                write_concentrations(slide, paths[0], profile, self.nonnegative, effort)
+                source = None
+                if self.profile is None or self.measures_white:
+                    source = estimate_sampled(slide, self.estimator, effort.threads)
+                profile = self._stains(source)
+                write_concentrations(
+                    slide, paths[0], profile, self.nonnegative, effort, smooth=bool(self.smooth)
+                )
             profile.save(paths[1])
             return
         picture = read_picture(item.path)
-        estimate = partial(self.estimator.estimate, picture.pixels, channel_axis=-1)
-        profile = self._stains(pooled, estimate) if self.profile else pooled
+        source = pooled
+        if source is None and self.measures_white:
+            source = self.estimator.estimate(picture.pixels, channel_axis=-1)
+        # The estimate knows the depth also of an image that is too dark to tell it.
+        bits = Images(picture.pixels, -1).depths(source)[0] if source else None
         result = separation.separate(
             picture.pixels,
-            profile,
-            method=None if profile else self.estimator,
+            self._stains(source) or self.estimator,
+            smooth=self.smooth,
             nonnegative=self.nonnegative,
             channel_axis=-1,
+            bits=bits,
         )
         write_concentration_array(result, paths[0], picture.scan, effort)
         result.profile.save(paths[1])
@@ -111,10 +124,9 @@ class _Separation:
             stains = np.hstack([result.render(name) for name in result.profile.names])
             paths[2].write_bytes(encode(Picture(stains, "png")))
 
-    def _stains(self, pooled: Any, estimate: Callable[[], StainProfile]) -> StainProfile:
+    def _stains(self, source: Any) -> Any:
+        """Return the stains to use, given the input's estimate if it has one."""
         if self.profile is None:
-            return pooled or estimate()
+            return source
         # Against a white of 1, grey glass would count as stain.
-        if self.measures_white:
-            return self.profile.with_white((pooled or estimate()).white)
-        return self.profile
+        return self.profile.with_white(source.white) if self.measures_white else self.profile

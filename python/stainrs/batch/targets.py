@@ -14,7 +14,8 @@ def fit[Fitted: BaseNormalizer[Any]](
 ) -> Fitted:
     """Fit a normalizer to images, slides and folders together, and return it.
 
-    A file that cannot be read is an error here, since all results depend on the target.
+    Embedded colour profiles are applied. A file that cannot be read is an error here,
+    since all results depend on the target.
     """
     return fit_to_inputs(normalizer, find_inputs(target, exclude))
 

@@ -11,7 +11,7 @@ from .._core import __version__
 from ..errors import StainError
 from .printing import Refusal, printing_log
 
-_COMMANDS = ("demo", "estimate", "separate", "normalize", "bank", "augment", "report")
+_COMMANDS = ("demo", "estimate", "separate", "measure", "normalize", "bank", "augment", "report")
 
 
 class _Commands(click.Group):

@@ -22,6 +22,11 @@ from .printing import finish
     help="Fixed stains, to measure all inputs alike. A preset takes each input's own glass.",
 )
 @options.per_folder
+@click.option(
+    "--smooth/--no-smooth",
+    default=None,
+    help="Take the noise out. By default only where bayes finds an image's stains by itself.",
+)
 @click.option("--nonnegative", is_flag=True, help="Allow no negative concentrations.")
 @click.option("--pictures", is_flag=True, help="Also show each image's stains, in NAME.stains.png.")
 @options.workers
@@ -34,6 +39,7 @@ def separate(
     reference: str | None,
     profile: str | None,
     per_folder: bool,
+    smooth: bool | None,
     nonnegative: bool,
     pictures: bool,
     scheduler: str | None,
@@ -60,6 +66,7 @@ def separate(
         profile if profile is None or is_preset else options.stains(profile),
         method=None if profile else options.estimator(method, reference),
         per_folder=per_folder,
+        smooth=smooth,
         nonnegative=nonnegative,
         pictures=pictures,
         overwrite=overwrite,

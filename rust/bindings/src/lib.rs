@@ -7,6 +7,7 @@ mod bits;
 mod call;
 mod compat;
 mod estimate;
+mod measure;
 mod metrics;
 mod normalize;
 mod pipeline;
@@ -26,6 +27,7 @@ mod _core {
         bits::module as bits,
         compat::module as compat,
         estimate::module as estimate,
+        measure::module as measure,
         metrics::module as metrics,
         normalize::module as normalize,
         pipeline::{Pipeline, run},

@@ -18,6 +18,7 @@ pub mod interrupt;
 pub mod lab;
 pub mod levels;
 pub mod linalg;
+pub mod measure;
 mod memory;
 pub mod metrics;
 pub mod normalize;

@@ -1,0 +1,14 @@
+from collections.abc import Sequence
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import Profile
+
+@final
+class Gauge:
+    def __new__(
+        cls, source: Profile, unmixing: Sequence[float], thresholds: Sequence[float]
+    ) -> Gauge: ...
+    def tally(self, image: NDArray[Any], masks: NDArray[np.bool_] | None) -> list[float]: ...
