@@ -13,6 +13,10 @@ const SHOWN_SHARE: (f32, f32) = (0.4, 0.6);
 const SHOWN_AMOUNT: (f32, f32) = (0.15, 0.3);
 /// It shows a trace from this share on.
 const TRACE_SHARE: (f32, f32) = (0.1, 0.25);
+/// From this concentration on a trace shows the stain, however much of another lies under it.
+const AMPLE_AMOUNT: (f32, f32) = (0.5, 0.75);
+/// A plain colour still shows a third stain if its share is this much above the light tissue's.
+const UNUSUAL_SHARE: (f32, f32) = (0.35, 0.55);
 /// A stain is there if this share of the tissue shows it.
 const SHOWN_TISSUE: (f64, f64) = (0.002, 0.01);
 /// Eosin is there if light or dark tissue is this far from any mixture of hematoxylin and DAB, as the
@@ -90,7 +94,9 @@ pub(super) fn presence(
         (2, true) => [[0.0; 3]; 2],
         _ => {
             let readers = linalg::transpose(&staining.vectors.pseudo_inverse());
-            vectorized!(simd => shown(simd, cloud, &readers, is_he.then_some(plainness)))
+            let light = readers.map(|reader| linalg::dot(reader, colors.light).max(0.0));
+            let usual = light.map(|amount| (amount / light.iter().sum::<f64>().max(1e-9)) as f32);
+            vectorized!(simd => shown(simd, cloud, &readers, is_he.then_some((plainness, usual))))
         }
     };
     let [nuclei, pink] = if is_he { [hematoxylin(colors), eosin(colors)] } else { [0.0; 2] };
@@ -108,16 +114,22 @@ fn shown<S: Simd>(
     simd: S,
     cloud: &Cloud<'_>,
     readers: &Mat3,
-    excused: Option<&[f32]>,
+    plain: Option<(&[f32], [f32; 3])>,
 ) -> [Vec3; 2] {
     let [total, sums @ ..] = sums!(simd, cloud.len(), at => {
         let (od, weight) = (cloud.densities.load(simd, at), load(simd, &cloud.weights, at));
-        let own = if let Some(excused) = excused { weight - weight * load(simd, excused, at) } else { weight };
         let amounts = each!(s => dot::<S>(od, readers[s]).max(0.0));
         let inverse = splat(simd, 1.0) / (amounts[0] + amounts[1] + amounts[2] + 1e-6);
-        let weights = each!(s => own * ramps::<S>(amounts[s], SHOWN_AMOUNT));
-        let [a, b, c] = each!(s => weights[s] * ramps::<S>(amounts[s] * inverse, SHOWN_SHARE));
-        let [d, e, f] = each!(s => weights[s] * ramps::<S>(amounts[s] * inverse, TRACE_SHARE));
+        let shares = each!(s => amounts[s] * inverse);
+        let mut weights = each!(s => weight * ramps::<S>(amounts[s], SHOWN_AMOUNT));
+        if let Some((plainness, usual)) = plain {
+            let odd = -load(simd, plainness, at) + 1.0;
+            weights = each!(s => weights[s] * odd.max(ramps::<S>(shares[s] - usual[s], UNUSUAL_SHARE)));
+        }
+        let traces = each!(s => weights[s] * ramps::<S>(shares[s], TRACE_SHARE));
+        let ample = each!(s => traces[s] * ramps::<S>(amounts[s], AMPLE_AMOUNT));
+        let [a, b, c] = each!(s => ample[s].max(weights[s] * ramps::<S>(shares[s], SHOWN_SHARE)));
+        let [d, e, f] = traces;
         [weight, a, b, c, d, e, f]
     });
     [0, 3].map(

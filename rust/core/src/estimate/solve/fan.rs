@@ -14,13 +14,21 @@ const SUREST_DENSITY: f32 = 3.0;
 const PLANE_PRIOR: f64 = 0.01;
 /// The share of the tissue that lies beyond each end.
 const TAIL: f64 = 0.01;
+/// Noise alone spreads that tail by so many standard deviations.
+const TAIL_DEVIATIONS: f64 = 2.33;
 /// Even the bluest nuclei hold some counterstain, so their stain lies so many degrees further out.
 const BEYOND_NUCLEI: f64 = 3.0;
 /// A counterstain moves this share of the way to its published vector, for the same reason.
-const COUNTERSTAIN_PULL: f64 = 0.3;
+const COUNTERSTAIN_PULL: f64 = 0.2;
+/// It moves further if the darkest tissue would otherwise be more counterstain than this.
+const MOST_IN_NUCLEI: f64 = 0.42;
+/// Between these shares of chromogen in the median pixel, no nucleus is free of it any more.
+const COVERED: (f64, f64) = (0.5, 0.8);
 /// Dense chromogen scatters light, which looks like nuclear stain. It is taken to cover at most
-/// this share of the stain of the darkest negative nuclei.
+/// this share of the stain of the darkest negative nuclei; weak chromogen may cover as much.
 const UNDER_CHROMOGEN: f64 = 0.4;
+/// Chromogen turns from weak to dense between these multiples of that stain.
+const DENSE_CHROMOGEN: (f64, f64) = (1.0, 2.0);
 /// The sparsity at which one or three stains are factorized instead.
 const SPARSITY: f64 = 0.1;
 
@@ -35,37 +43,66 @@ pub struct Prior {
     pub trust: f64,
 }
 
+impl Prior {
+    /// From 0 to 1, how far a stain counts as missing.
+    fn doubt(&self, stain: usize) -> f64 {
+        self.trust * ramp(self.presence[stain], 1.0, 0.5)
+    }
+}
+
 /// The vectors of `cloud`, in the order of the `prior`. A pixel counts as far as it is `explained`.
 pub fn solve(cloud: &Cloud<'_>, explained: &[f32], prior: &Prior) -> Result<Vec<Vec3>> {
     let &[first, second] = prior.vectors.rows() else {
-        let held = prior.presence.map(|presence| presence < 0.5);
+        let lies_over = |s: usize| prior.vectors.count() > 1 && prior.roles[s] == Role::Chromogen;
+        let held = each!(s => prior.presence[s] < 0.5 || lies_over(s));
         return Ok(nmf::refine(cloud.densities, prior.vectors, SPARSITY, held)?.rows().to_vec());
     };
     let known = [first, second];
     let (weights, moments) = vectorized!(simd => hue_moments(simd, cloud, explained, prior.trust));
     let fan = Fan::new(moments, known);
-    let ends = fan.ends(cloud, &weights);
-
-    let mut rows = [0, 1].map(|s| {
-        let (beyond, pull) = match prior.roles[s] {
-            Role::Nuclear => (BEYOND_NUCLEI.to_radians(), 0.0),
-            Role::Counterstain => (0.0, COUNTERSTAIN_PULL),
-            // It lies over the nuclear stain, so its pure colour is never seen.
-            Role::Chromogen => (0.0, 1.0),
-        };
-        let end = ends[s] + [-beyond, beyond][s];
-        fan.direction(end + prior.trust * pull * (fan.angle(known[s]) - end))
-    });
+    let hues = fan.quantiles(cloud, &weights);
+    let darkest = vectorized!(simd => darkest(simd, cloud, &weights));
+    let mut rows = [0, 1].map(|stain| fan.direction(place(&fan, hues, darkest, prior, stain)));
     for (own, other) in [(0, 1), (1, 0)] {
         if prior.roles[own] == Role::Chromogen && prior.roles[other] != Role::Chromogen {
             let turned = scattering(cloud, rows[other], rows[own]);
             rows[own] = linalg::lerp(rows[own], turned, prior.trust);
         }
     }
-    let doubt = |s: usize| prior.trust * ramp(prior.presence[s], 1.0, 0.5);
-    let held =
-        |s| if doubt(s) < 1.0 { linalg::lerp(rows[s], known[s], doubt(s)) } else { known[s] };
+    let held = |s| match prior.doubt(s) {
+        ..1.0 => linalg::lerp(rows[s], known[s], prior.doubt(s)),
+        _ => known[s],
+    };
     Ok(vec![held(0), held(1)])
+}
+
+/// The angle of one of two stains, given the ends and the median of the fan's `hues`, and the
+/// colour of the `darkest` tissue.
+fn place(fan: &Fan, hues: [f64; 3], darkest: Vec3, prior: &Prior, stain: usize) -> f64 {
+    // Angles are counted outwards, away from the other stain.
+    let (other, outwards) = (1 - stain, [-1.0, 1.0][stain]);
+    let angle = |vector| outwards * fan.angle(vector);
+    let [end, median, far_end] = [2 * stain, 1, 2 * other].map(|i| outwards * hues[i]);
+    let [known, far_known] = [stain, other].map(|s| angle(prior.vectors.rows()[s]));
+    let mix = |from: f64, to: f64, share: f64| from + share * (to - from);
+    // Where the other stain leaves some pixels alone, the end is this stain and noise.
+    let pure = (end - TAIL_DEVIATIONS * fan.noise).max(median);
+    let beside_other = match (prior.roles[stain], prior.roles[other]) {
+        // It lies over the other stain, so its pure colour is never seen.
+        (Role::Chromogen, _) => mix(end, known, prior.trust),
+        (_, Role::Chromogen) => {
+            let covered = ramp((known - median) / (known - far_known), COVERED.0, COVERED.1);
+            mix(pure, pure.max(known), prior.trust * covered)
+        }
+        (Role::Nuclear, _) => end + BEYOND_NUCLEI.to_radians(),
+        (Role::Counterstain, _) => {
+            let usual = mix(end, known, prior.trust * COUNTERSTAIN_PULL);
+            let nuclear = far_end - BEYOND_NUCLEI.to_radians();
+            let least = nuclear + (angle(darkest) - nuclear) / MOST_IN_NUCLEI;
+            mix(usual, usual.max(least.min(known)), prior.trust)
+        }
+    };
+    outwards * mix(beside_other, pure, prior.doubt(other))
 }
 
 /// Each pixel's weight, and the weighted mean of the products of the unit densities.
@@ -92,10 +129,22 @@ fn hue_moments<S: Simd>(
     (weights, products.map(|row| linalg::scale(row, (rr + gg + bb).max(1e-30).recip())))
 }
 
+/// The direction of the densest few in a hundred pixels, which the sixth power of their level picks.
+#[inline(always)]
+fn darkest<S: Simd>(simd: S, cloud: &Cloud<'_>, weights: &[f32]) -> Vec3 {
+    sums!(simd, cloud.len(), at => {
+        let level = load(simd, &cloud.levels, at);
+        let (od, cube) = (cloud.densities.load(simd, at), level * level * level);
+        each!(c => od[c] * load(simd, weights, at) * cube * cube)
+    })
+}
+
 /// The plane of a fan. Angles grow from the first stain towards the second.
 struct Fan {
     middle: Vec3,
     across: Vec3,
+    /// The deviation of the hues from the plane, in radians.
+    noise: f64,
 }
 
 impl Fan {
@@ -103,12 +152,15 @@ impl Fan {
         let prior = |i: usize, j: usize| {
             PLANE_PRIOR * (known[0][i] * known[0][j] + known[1][i] * known[1][j])
         };
-        let [(_, middle), (_, across), _] =
+        let [(_, middle), (_, across), (_, normal)] =
             linalg::eigenpairs(each!(i => each!(j => moments[i][j] + prior(i, j))));
         let towards = |axis, way| linalg::scale(axis, linalg::dot(axis, way).signum());
+        // Scanners turn the plane, but hardly change the channel in which the stains differ most.
+        let difference = linalg::sub(known[1], known[0]).map(|part| part.powi(5));
         Self {
+            noise: linalg::dot(normal, linalg::times(normal, &moments)).max(0.0).sqrt(),
             middle: towards(middle, [1.0; 3]),
-            across: towards(across, linalg::sub(known[1], known[0])),
+            across: towards(across, difference),
         }
     }
 
@@ -123,10 +175,10 @@ impl Fan {
         linalg::unit(nmf::positive(direction)).unwrap_or(self.middle)
     }
 
-    /// The angles that leave [`TAIL`] of the weights beyond them.
-    fn ends(&self, cloud: &Cloud<'_>, weights: &[f32]) -> [f64; 2] {
+    /// The angles that leave [`TAIL`] of the weights beyond them, and the median between.
+    fn quantiles(&self, cloud: &Cloud<'_>, weights: &[f32]) -> [f64; 3] {
         let [tangents] = vectorized!(simd => self.tangents(simd, cloud));
-        quantiles(&tangents, weights, (-1.5, 1.5), [TAIL, 1.0 - TAIL]).map(f64::atan)
+        quantiles(&tangents, weights, (-1.5, 1.5), [TAIL, 0.5, 1.0 - TAIL]).map(f64::atan)
     }
 
     #[inline(always)]
@@ -151,11 +203,10 @@ fn scattering(cloud: &Cloud<'_>, nuclear: Vec3, chromogen: Vec3) -> Vec3 {
         vectorized!(simd => by_positivity(simd, cloud, &readers));
     let [darkest] = quantiles(&amounts, &negative, (0.0, 4.0), [1.0 - TAIL]);
     let prior = PRIOR * total.max(1e-30);
-    let excess = (under / (positive + prior) - UNDER_CHROMOGEN * darkest).max(0.0);
-    let turned = linalg::add(
-        linalg::scale(chromogen, (over + prior) / (positive + prior)),
-        linalg::scale(nuclear, excess),
-    );
+    let (under, over) = (under / (positive + prior), (over + prior) / (positive + prior));
+    let dense = ramp(over / darkest.max(1e-6), DENSE_CHROMOGEN.0, DENSE_CHROMOGEN.1);
+    let excess = (under - darkest * (1.0 - dense * (1.0 - UNDER_CHROMOGEN))).max(0.0);
+    let turned = linalg::add(linalg::scale(chromogen, over), linalg::scale(nuclear, excess));
     linalg::unit(turned).unwrap_or(chromogen)
 }
 
