@@ -18,7 +18,7 @@ const TAIL: f64 = 0.01;
 const TAIL_DEVIATIONS: f64 = 2.33;
 /// Even the bluest nuclei hold some counterstain, so their stain lies so many degrees further out.
 const BEYOND_NUCLEI: f64 = 3.0;
-/// A counterstain moves this share of the way to its published vector, for the same reason.
+/// A counterstain moves this share of the way out to its published vector, for the same reason.
 const COUNTERSTAIN_PULL: f64 = 0.2;
 /// It moves further if the darkest tissue would otherwise be more counterstain than this.
 const MOST_IN_NUCLEI: f64 = 0.42;
@@ -96,7 +96,7 @@ fn place(fan: &Fan, hues: [f64; 3], darkest: Vec3, prior: &Prior, stain: usize) 
         }
         (Role::Nuclear, _) => end + BEYOND_NUCLEI.to_radians(),
         (Role::Counterstain, _) => {
-            let usual = mix(end, known, prior.trust * COUNTERSTAIN_PULL);
+            let usual = mix(end, end.max(known), prior.trust * COUNTERSTAIN_PULL);
             let nuclear = far_end - BEYOND_NUCLEI.to_radians();
             let least = nuclear + (angle(darkest) - nuclear) / MOST_IN_NUCLEI;
             mix(usual, usual.max(least.min(known)), prior.trust)
