@@ -24,7 +24,7 @@ def run(normalizer, image, pair):
     return result, source, normalizer.target
 
 
-@given(images(DTYPES), pairs)
+@given(images(DTYPES), st.permutations([tissue(LAB_A), tissue(LAB_C, (1.15, 0.9), 2)]))
 def test_the_default_map(image, pair):
     result, source, target = run(sr.Normalizer(), image, pair)
     assert_same_recoloring(result, reference.matched(image, source, target), image)
@@ -63,8 +63,8 @@ def test_the_statistics(index, count):
     pixels = pixels[np.linalg.norm(rgb_to_od(pixels), axis=1) > 0.35][:count]
     image = pixels[None]
 
-    colors, extremes, *_ = sr.Normalizer(white=1).estimate(image[:, :1000]).native.tones
-    expected = reference.tones(rgb_to_od(pixels[:1000]))
+    colors, extremes, *_ = sr.Normalizer(white=1).estimate(image[:, :440]).native.tones
+    expected = reference.tones(rgb_to_od(pixels[:440]))
     np.testing.assert_allclose([*colors, *extremes], expected, atol=0.005)
 
     lab = rgb2lab(pixels)

@@ -31,7 +31,8 @@ def tones(density):
 
     level, (red, green, blue) = density.mean(axis=1), density.T
     typical = np.exp(mean(ramp(level, 0.015, 0.08), np.log(level)))
-    weights = ramp(level, 0.015, 0.08) * ramp(level / typical, 0.3, 0.55)
+    tissue = ramp(level, 0.015, 0.08) * ramp(level / typical, 0.3, 0.55)
+    weights = tissue / (1 + (np.maximum(green - 2 * red, 0) / 0.7) ** 8)
     usual = mean(weights)
     score = np.log(np.maximum((red / usual[0] - 0.2 * green / usual[1]) / 0.8, 0) + 0.7)
     score -= mean(weights, score)
@@ -46,8 +47,8 @@ def tones(density):
     found.append(mean(weights * np.minimum(level, 3 * typical) * purity))
     chroma = np.exp(-density) @ np.array([[0.8, -1.25, 0.45], [0.3, 0.7, -1]]).T
     for angle in np.arange(6) * np.pi / 3:
-        reach = (chroma - mean(weights, chroma)) @ [np.cos(angle), np.sin(angle)]
-        found.append(mean(weights * np.maximum(reach, 1e-4) ** 4))
+        reach = (chroma - mean(tissue, chroma)) @ [np.cos(angle), np.sin(angle)]
+        found.append(mean(tissue * np.maximum(reach, 1e-4) ** 4))
     return np.array(found)
 
 
@@ -68,23 +69,28 @@ def matched(image, source, target):
     (own, own_glass), (wanted, glass) = _landmarks(source), _landmarks(target)
     own_lengths, lengths = (np.linalg.norm(x, axis=1, keepdims=True) for x in (own, wanted))
     gains = lengths / own_lengths
+    least = min(gains[0] * (own_lengths[0] / own_lengths[1]) ** 0.4, lengths[2] / own_lengths[1])
+    gains[1] = max(gains[1], least)
     gains[2] = np.sqrt(gains[1] * gains[2])
     gain = np.sqrt(gains[0, 0] * gains[1, 0])
     before, after = (own / own_lengths)[:2], (wanted / lengths)[:2]
     spreads = [np.sum(np.diff(pair, axis=0) ** 2) for pair in (before, after)]
     ridge = (0.002 + max(spreads[1] - spreads[0], 0)) * np.eye(3)
     matrix = gain * np.linalg.solve(before.T @ before + ridge, before.T @ after + ridge)
+    ridge = 0.04 * np.eye(3)
+    pulls = before.T @ (after * gains[:2]) + ridge @ matrix
+    matrix = np.linalg.solve(before.T @ before + ridge, pulls)
 
     def eased(density):
         return density - (1 - min(1 / gain, 1)) * np.minimum(density, 0.02)
 
     points = eased(_waypoints(own, own_glass))
     goals = _waypoints(wanted / lengths * own_lengths * gains, glass)
-    reading = np.array([0.85, 0.15, 0])
+    reading = np.array([0.95, 0.05, 0])
     knots, shifts = np.maximum.accumulate(points @ reading), [np.zeros(3)]
     for needed, width in zip((goals - points @ matrix)[1:], np.diff(knots), strict=True):
-        most = 3 * gain * width
-        shifts.append(shifts[-1] + np.clip(needed - shifts[-1], -most / 4, most))
+        most = 5 * gain * width
+        shifts.append(shifts[-1] + np.clip(needed - shifts[-1], -most / 6, most))
     density = eased(rgb_to_od(image, source.white))
     path = [np.interp(density @ reading, knots, channel) for channel in np.transpose(shifts)]
     return od_to_rgb(density @ matrix + np.stack(path, axis=-1), target.white, image.dtype)

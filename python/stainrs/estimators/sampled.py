@@ -85,7 +85,7 @@ class DefaultEstimator(SampledEstimator):
     """
 
     name = "default"
-    least_sample = 1024
+    least_sample = 448
 
     @cached_property
     def _method(self) -> _core.estimate.Method:

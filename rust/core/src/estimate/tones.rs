@@ -7,6 +7,9 @@ use crate::Profile;
 use crate::linalg::{self, Vec3};
 use crate::simd::{self, Precision, Simd, SimdBase, each, vectorized};
 
+/// Blood has the hue of eosin, but is denser. A pixel counts half if it absorbs this much more green
+/// than twice its red.
+const BLOOD: f32 = 0.7;
 /// Darkness is red density, less this share of green so that dense eosin is not taken for nuclei.
 const GREEN_DISCOUNT: f64 = 0.2;
 /// Darkness is compared by its logarithm, after adding this much of the tissue's mean.
@@ -96,7 +99,10 @@ impl Colors {
         vectorized!(simd => {
             let [weights] = columns!(simd, cloud.len(), at => {
                 let plain = load(simd, plainness, at);
-                [load(simd, &cloud.weights, at) * plain * plain]
+                let [r, g, _] = cloud.densities.load(simd, at);
+                let blood = (g - r * 2.0).max(0.0) * BLOOD.recip();
+                let blood = (blood * blood) * (blood * blood);
+                [load(simd, &cloud.weights, at) * plain * plain / (blood * blood + 1.0)]
             });
             let [light, dark, darkest] = classes(simd, cloud, &weights);
             Self { light, dark, darkest, blue: blue(simd, cloud, &weights), extremes: extremes(simd, cloud) }

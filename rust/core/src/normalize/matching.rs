@@ -24,18 +24,24 @@ const CLEAR_GLASS: (f64, f64) = (0.08, 0.1);
 const VESICULAR: (f64, f64) = (0.4, 1.3);
 /// The darkest chromatin goes this share of the way to the target's, so that mitoses stay dark.
 const DARKEST_SHARE: f64 = 0.5;
+/// Nuclei keep this power of their contrast to the cytoplasm, or solid ones would vanish in the
+/// typical colour of vesicular ones.
+const KEPT_CONTRAST: f64 = 0.6;
 /// Pale tissue has this share of the light class's density. It confines the white point's say.
 const PALE_SHARE: f64 = 0.65;
 /// Tones are ordered by red density, which eosin hardly has, and a little green against noise.
-const TONE_READING: Vec3 = [0.85, 0.15, 0.0];
+const TONE_READING: Vec3 = [0.95, 0.05, 0.0];
 /// Beside a chromogen they are ordered by blueness, so that brown is not moved at all.
 const BLUE_READING: Vec3 = [1.0, 0.0, -0.75];
 /// No part of the path is more than so many times steeper or flatter than the overall gain.
-const STEEPEST: f64 = 4.0;
+const STEEPEST: f64 = 6.0;
 /// The largest overall gain, and that of a nuclear stain alone, which would hide a chromogen.
 const LARGEST_GAINS: (f64, f64) = (6.0, 2.0);
 /// Holds hues that the tones say nothing about; about (2.5 degrees)^2.
 const RIDGE: f64 = 0.002;
+/// The matrix also does what it safely can of the tones' different gains, so that dense stroma follows
+/// cytoplasm. This keeps it from turning noise of hue into noise of lightness; about (11 degrees)^2.
+const GAIN_RIDGE: f64 = 0.04;
 /// To stay within known colours, the spread of hues about the path may shrink to this share.
 const NARROWEST: f64 = 0.5;
 
@@ -171,12 +177,8 @@ fn all_tones(from: &Side<'_>, to: &Side<'_>, strength: Strength) -> [ToneMap; 2]
     let alike = 1.0 - (has - wants).abs();
     let (own, wanted) = (from.landmarks(alike), to.landmarks(alike));
     let ratios = each!(k => linalg::norm(wanted[k]) / linalg::norm(own[k]));
-    let mut gains = if strength == Strength::Keep { [1.0; 3] } else { ratios };
-    // Without nuclei to go by, thin tissue cannot be told from faded tissue.
-    gains[0] /= gains[0].max(1.0).powf((wants - has).max(0.0));
-    gains[1] = gains[0] * (gains[1] / gains[0]).powf(alike);
-    gains[2] = gains[1] * (gains[2] / gains[1]).powf(DARKEST_SHARE * alike);
-    let gains = gains.map(|gain| gain.clamp(LARGEST_GAINS.0.recip(), LARGEST_GAINS.0));
+    let gains =
+        if strength == Strength::Keep { [1.0; 3] } else { gains(&own, &wanted, has, wants) };
     let gain = (gains[0] * gains[1]).sqrt();
 
     let hues = each!(k => linalg::scale(wanted[k], ratios[k].recip()));
@@ -188,7 +190,12 @@ fn all_tones(from: &Side<'_>, to: &Side<'_>, strength: Strength) -> [ToneMap; 2]
     let bold = ToneMap {
         whites: [from.white, to.white],
         toe: gain.recip().min(1.0),
-        matrix: turn.map(|row| linalg::scale(row, gain)),
+        matrix: linalg::ridge_regression(
+            &own[..2],
+            &goals[..2],
+            &turn.map(|row| linalg::scale(row, gain)),
+            GAIN_RIDGE,
+        ),
         reading: TONE_READING,
         knots: [0.0; KNOTS],
         shifts: [[0.0; 3]; KNOTS],
@@ -203,6 +210,21 @@ fn all_tones(from: &Side<'_>, to: &Side<'_>, strength: Strength) -> [ToneMap; 2]
     let lost = each!(c => linalg::sub(bold.matrix[c], matrix[c]));
     let shifts = from_fn(|k| linalg::add(bold.shifts[k], linalg::times(points[k], &lost)));
     [bold, ToneMap { matrix, shifts, ..bold }]
+}
+
+/// The factor on each of the `own` landmarks, given the evidence of nuclei that each side `has` and
+/// `wants`.
+fn gains(own: &Mat3, wanted: &Mat3, has: f64, wants: f64) -> Vec3 {
+    let [own, wanted] = [own, wanted].map(|tones| tones.map(linalg::norm));
+    let (ratios, alike) = (each!(k => wanted[k] / own[k]), 1.0 - (has - wants).abs());
+    // Without nuclei to go by, thin tissue cannot be told from faded tissue, and is not darkened.
+    let light = ratios[0] / ratios[0].max(1.0).powf((wants - has).max(0.0));
+    // Nor do nuclei fade for a target that shows none.
+    let unmatched = light / light.min(1.0).powf((has - wants).max(0.0));
+    let least = (light * (own[1] / own[0]).powf(KEPT_CONTRAST - 1.0)).min(wanted[2] / own[1]);
+    let dark = unmatched * (ratios[1].max(least) / unmatched).powf(alike);
+    let darkest = dark * (ratios[2] / dark).powf(DARKEST_SHARE * alike);
+    [light, dark, darkest].map(|gain| gain.clamp(LARGEST_GAINS.0.recip(), LARGEST_GAINS.0))
 }
 
 fn unit(density: Vec3) -> Vec3 {

@@ -25,7 +25,7 @@ const PINK: (f64, f64) = (0.045, 0.1);
 /// Nuclei are there from this blueness of the darkest tissue on. It is credited with a share of
 /// its lead over the lighter tissue, in blueness and in the logarithm of red density, since some
 /// scanners show hematoxylin as purple.
-const NUCLEAR: (f64, f64) = (0.0, 0.12);
+const NUCLEAR: (f64, f64) = (0.025, 0.125);
 const CREDITS: (f64, f64) = (0.5, 0.1);
 
 /// What a sample shows, whichever candidate names it. So it changes little when the name does.

@@ -12,8 +12,9 @@ use crate::estimate::lanes::{bell, load, ramp};
 use crate::pixels::{BLOCK, Block, Image};
 use crate::simd::{Precision, Select, Simd, SimdBase, SimdFloat, each, splat, vectorized};
 
-/// Pixels to judge by, and the most to look at when padding hides the rest.
-const WANTED_PROBES: f32 = 768.0;
+/// Pixels to judge by: so many for each pixel of the side, within these limits.
+const WANTED_PROBES: (usize, usize, usize) = (4, 384, 768);
+/// The most to look at when padding hides the rest.
 const MOST_PROBES: usize = 8 * 1024;
 /// A pixel is not smooth if its density differs by this much from its neighbour's.
 const ROUGHNESS: f32 = 0.04;
@@ -51,7 +52,8 @@ pub fn find(image: Image<'_>, mask: Mask<'_>, seed: u64, full_scale: f32) -> Lig
     let (rows, columns, _) = image.dim();
     let (mut walk, mut levels) = (Walk::new(rows, columns, seed), Levels::default());
     let [mut pixels, mut neighbors] = [(); 2].map(|()| Block::new(Precision::Byte));
-    while levels.seen() < WANTED_PROBES && walk.visited < MOST_PROBES.min(image.area()) {
+    let wanted = (WANTED_PROBES.0 * image.area().isqrt()).clamp(WANTED_PROBES.1, WANTED_PROBES.2);
+    while levels.seen() < wanted as f32 && walk.visited < MOST_PROBES.min(image.area()) {
         probe::gather(image, mask, walk.advance(), [full_scale; 3], &mut pixels);
         probe::gather(image, mask, walk.neighbors(), [full_scale; 3], &mut neighbors);
         vectorized!(simd => levels.add(simd, &pixels, &neighbors));

@@ -15,7 +15,7 @@ use crate::simd::{Precision, each};
 use crate::{Error, Profile, Result, interrupt, memory, parallel};
 
 /// An image gives so many tissue pixels for each pixel of its side, up to the second number.
-const SAMPLE_SIZE: (usize, usize) = (8, 4096);
+const SAMPLE_SIZE: (usize, usize) = (7, 4096);
 /// After so many times as many probes, half of them will do.
 const PATIENCE: usize = 4;
 /// An image is only called blank once one pixel in so many has been probed.
@@ -242,7 +242,7 @@ impl Scan {
         let pixels = found * area as f64 / self.visited as f64;
         let share = found / allowed as f64;
         // The edge of a coverslip or a bubble is too thin to count as a pen mark.
-        let is_grey_line = share < 0.1 && 4 * self.pen_colored > self.stained;
+        let is_grey_line = share < 0.1 && 4 * (self.pen_colored + self.inked) > self.stained;
         // Gaps in a broad mark are still tinted by it.
         let is_remnant = 20 * self.stained < self.inked;
         allowed as f64 >= DUST_PIXELS
