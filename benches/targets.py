@@ -26,12 +26,12 @@ from tiles import load_tiles
 from timing import median_seconds
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-WITHOUT_AVX512 = {"OPENCV_CPU_DISABLE": "AVX512F,AVX512_SKX,AVX512_ICL", "OPENCV_IPP": "avx2"}
+WITHOUT_AVX512 = {"OPENCV_CPU_DISABLE": "AVX512F,AVX512-SKX,AVX512-ICL", "OPENCV_IPP": "avx2"}
 
 
 def show(job, against, figure, target, details, unit="x"):
     shown = f"{figure:.0%} | {target:.0%}" if unit == "%" else f"{figure:.2f}x | {target:g}x"
-    print(f"| {job} | {against} | {shown}{' MISSED' * (figure < target)} | {details} |", flush=True)
+    print(f"| {job} | {against} | {shown}{' MISSED' * bool(figure < target)} | {details} |", flush=True)
 
 
 def race(options, job, size, target, ours, peers):
