@@ -55,6 +55,33 @@ impl PixelFn for Power {
     }
 }
 
+/// A vector of this many lanes holds a power of each of as many octaves.
+const OCTAVES: usize = 16;
+
+/// The table for [`by_octave`] that has `first` from `2^lowest` on, and grows by `ratio`.
+const fn octaves(lowest: i32, first: f32, ratio: f32) -> [f32; OCTAVES] {
+    let (mut table, mut value, mut octave) = ([0.0; OCTAVES], first, 0);
+    while octave < OCTAVES {
+        table[((lowest + 127) as usize + octave) % OCTAVES] = value;
+        (value, octave) = (value * ratio, octave + 1);
+    }
+    table
+}
+
+/// The entry of `table` for the exponent of `x`, and the mantissa of `x` in 1..2.
+#[inline(always)]
+fn by_octave<S: Simd>(simd: S, x: S::f32s, table: [f32; OCTAVES]) -> (S::f32s, S::f32s) {
+    let bits: S::u32s = x.bitcast();
+    let first_bytes = S::u8s::from_fn(
+        simd,
+        #[inline(always)]
+        |byte| byte as u8 & 0b1100,
+    );
+    let places = (bits >> 21).swizzle_dyn_within_blocks(first_bytes) & 0x3c3c_3c3c | 0x0302_0100;
+    let entries = S::f32s::from_slice(simd, &table[..S::f32s::LEN]).swizzle_dyn(places.to_bytes());
+    (entries, (bits & 0x007f_ffff | 1f32.to_bits()).bitcast())
+}
+
 /// From sRGB to linear light.
 #[derive(Clone, Copy, Debug)]
 pub struct Linearize;
@@ -124,6 +151,14 @@ impl PixelFn for Delinearize {
         }
         let Power { knee, top, toe, .. } = Self::POWER;
         // The toe is a tangent, so it lies above the curve.
+        if S::f32s::LEN == OCTAVES {
+            const SCALES: [f32; OCTAVES] = octaves(-10, 0.058_743_633, 1.334_839_8);
+            const FIT: [f32; 4] = [0.457_815_53, 0.695_530_6, -0.178_060_74, 0.024_788_005];
+            return each!(c => {
+                let (scale, mantissa) = by_octave(simd, x[c].max(knee).min(top), SCALES);
+                polynomial(simd, mantissa, FIT).mul_add(scale, -0.055).min(x[c] * toe[0])
+            });
+        }
         each!(c => polynomial(simd, x[c].max(knee).min(top).sqrt(), FIT_OF_ROOT).min(x[c] * toe[0]))
     }
 }
@@ -140,7 +175,7 @@ impl CubeRoot {
     /// This function as an operation.
     pub const POWER: Power = Power {
         knee: ROOT_KNEE * ROOT_KNEE * ROOT_KNEE,
-        top: f32::MAX,
+        top: 64.0,
         toe: ROOT_TOE,
         inner: AS_IT_IS,
         exponent: 1.0 / 3.0,
@@ -154,9 +189,18 @@ impl PixelFn for CubeRoot {
         if precision == Precision::Float {
             return Self::POWER.at_lanes(simd, x, precision);
         }
-        let Power { knee, toe, .. } = Self::POWER;
+        let Power { knee, top, toe, .. } = Self::POWER;
         // The toe is a tangent, so it lies above the root.
-        each!(c => cube_root(simd, x[c].max(knee)).min(x[c].mul_add(toe[0], toe[1])))
+        if S::f32s::LEN == OCTAVES {
+            const SCALES: [f32; OCTAVES] = octaves(-9, 0.125, 1.259_921_1);
+            const FIT: [f32; 5] =
+                [0.506_978_1, 0.718_156_8, -0.300_613_82, 0.086_092_04, -0.010_603_958];
+            return each!(c => {
+                let (scale, mantissa) = by_octave(simd, x[c].max(knee).min(top), SCALES);
+                (polynomial(simd, mantissa, FIT) * scale).min(x[c].mul_add(toe[0], toe[1]))
+            });
+        }
+        each!(c => cube_root(simd, x[c].max(knee).min(top)).min(x[c].mul_add(toe[0], toe[1])))
     }
 }
 
@@ -192,5 +236,35 @@ impl PixelFn for Cube {
     #[inline(always)]
     fn at_lanes<S: Simd>(&self, _: S, x: Lanes3<S>, _: Precision) -> Lanes3<S> {
         each!(c => Self::POWER.with_toe::<S>(x[c], x[c] * x[c] * x[c]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_short_cut_follows_its_law() {
+        let laws = [
+            (Linearize::POWER, 5e-5),
+            (Delinearize::POWER, 5e-4),
+            (CubeRoot::POWER, 3e-5),
+            (Cube::POWER, 3e-6),
+        ];
+        simd::at_each_level(|level| {
+            for (law, tolerance) in laws {
+                let [mut quick, mut plain] = [Precision::Byte, Precision::Float].map(|precision| {
+                    let mut block = Block::new(precision);
+                    block.len = block.planes[0].len();
+                    block.planes[0] = std::array::from_fn(|k| (k as f32 / 480.0).powi(3) - 1e-3);
+                    block
+                });
+                law.apply_quickest(&mut quick);
+                law.apply(&mut plain);
+                for (quick, plain) in quick.planes[0].iter().zip(plain.planes[0]) {
+                    assert!((quick - plain).abs() < tolerance, "{level}: {quick} {plain} {law:?}");
+                }
+            }
+        });
     }
 }
