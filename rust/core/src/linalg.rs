@@ -133,3 +133,49 @@ pub fn ridge_regression(from: &[Vec3], to: &[Vec3], prior: &Mat3, ridge: f64) ->
     }
     product(&inverse(&gram).expect("the ridge keeps it regular"), &moments)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SKEW: Mat3 = [[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]];
+
+    fn assert_close(a: &Mat3, b: &Mat3, tolerance: f64) {
+        assert!((0..3).all(|row| norm(sub(a[row], b[row])) < tolerance), "{a:?} is not {b:?}");
+    }
+
+    #[test]
+    fn an_inverse_undoes_its_matrix_and_a_singular_one_has_none() {
+        assert_close(&product(&SKEW, &inverse(&SKEW).unwrap()), &IDENTITY, 1e-12);
+        assert_eq!(inverse(&[[1.0, 2.0, 3.0], [2.0, 4.0, 6.0], [0.0, 1.0, 0.0]]), None);
+        assert_eq!(inverse(&diagonal([f64::NAN; 3])), None);
+    }
+
+    #[test]
+    fn eigenpairs_rebuild_their_matrix_even_with_equal_or_zero_values() {
+        let first = unit(SKEW[0]).unwrap();
+        let second = unit(cross(first, SKEW[1])).unwrap();
+        let axes = [first, second, cross(first, second)];
+        let build =
+            |values, axes: &Mat3| product(&transpose(axes), &product(&diagonal(values), axes));
+        for values in [[5.0, 0.3, 1e-9], [2.0, 2.0, 1.0], [1.0, 0.0, 0.0], [0.0; 3]] {
+            let pairs = eigenpairs(build(values, &axes));
+            let (found, vectors) = (pairs.map(|pair| pair.0), pairs.map(|pair| pair.1));
+            assert!(norm(sub(found, values)) < 1e-12, "{found:?} are not {values:?}");
+            assert_close(&product(&vectors, &transpose(&vectors)), &IDENTITY, 1e-12);
+            assert_close(&build(found, &vectors), &build(values, &axes), 1e-12);
+        }
+    }
+
+    #[test]
+    fn a_regression_follows_its_rows_and_keeps_the_prior_elsewhere() {
+        let fitted = ridge_regression(&IDENTITY[..2], &SKEW[..2], &IDENTITY, 1e-9);
+        assert_close(&fitted, &[SKEW[0], SKEW[1], IDENTITY[2]], 1e-6);
+    }
+
+    #[test]
+    fn small_angles_are_exact_and_nothing_has_no_direction() {
+        assert!((angle(IDENTITY[0], [1.0, 1e-10, 0.0]).to_radians() - 1e-10).abs() < 1e-20);
+        assert_eq!(unit([0.0; 3]), None);
+    }
+}

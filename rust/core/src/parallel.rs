@@ -4,10 +4,12 @@
 //! with its process id and reached through an atomic, which a fork cannot leave locked.
 
 use std::num::NonZero;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, RecvTimeoutError, TryRecvError};
+use std::time::{Duration, Instant};
 
 use crate::interrupt::{self, Cancel, POLL_INTERVAL};
 use crate::{Error, Result};
@@ -16,6 +18,9 @@ use crate::{Error, Result};
 const WORK_PER_THREAD: usize = 128 * 1024;
 /// Work that may keep the caller waiting noticeably. Watching for Ctrl-C costs a second wake-up.
 const LONG_WORK: usize = 8 * 1024 * 1024;
+
+/// The caller waits this long for the last tasks before it sleeps, as waking takes about as long.
+const PATIENCE: Duration = Duration::from_micros(50);
 
 static THREADS: AtomicUsize = AtomicUsize::new(0);
 static POOL: AtomicPtr<Pool> = AtomicPtr::new(std::ptr::null_mut());
@@ -128,13 +133,19 @@ impl Pool {
             for _ in (0..wanted).take_while(|_| claim().is_ok()) {
                 let busy = busy.clone();
                 scope.spawn(move |_| {
-                    work();
+                    // A panic must not cost all later calls their worker.
+                    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
                     self.idle.fetch_add(1, Relaxed);
                     drop(busy);
+                    outcome.unwrap_or_else(|cause| panic::resume_unwind(cause));
                 });
             }
             drop(busy);
             work();
+            let finished = Instant::now();
+            while done.try_recv() == Err(TryRecvError::Empty) && finished.elapsed() < PATIENCE {
+                std::hint::spin_loop();
+            }
             // The caller goes on watching for Ctrl-C, which `check` passes on to the workers.
             while is_long
                 && rayon::current_thread_index().is_none()
@@ -142,5 +153,47 @@ impl Pool {
                 && interrupt::check().is_ok()
             {}
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+    use std::thread;
+
+    use super::*;
+
+    const MUCH: usize = 100 * WORK_PER_THREAD;
+
+    #[test]
+    fn results_keep_their_order_through_nested_calls() {
+        let row = |row: usize| map(0..20, MUCH, |column| Ok(20 * row + column));
+        assert_eq!(map(0..50, MUCH, row).unwrap().concat(), Vec::from_iter(0..1000));
+    }
+
+    #[test]
+    fn the_first_failing_task_gives_the_error() {
+        let job = |task: usize| if task < 300 { Ok(task) } else { Err(Error::Memory(task)) };
+        assert_eq!(map(0..1000, MUCH, job), Err(Error::Memory(300)));
+    }
+
+    #[test]
+    fn little_work_stays_on_the_calling_thread() {
+        let threads = map(0..100, WORK_PER_THREAD, |_| Ok(thread::current().id())).unwrap();
+        assert_eq!(HashSet::from_iter(threads), HashSet::from([thread::current().id()]));
+    }
+
+    #[test]
+    fn a_panic_reaches_the_caller_and_leaves_the_workers_free() {
+        let pool = Pool {
+            process: std::process::id(),
+            workers: rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap(),
+            idle: AtomicUsize::new(1),
+        };
+        let share = || pool.share(1, false, &|| panic!("a bug"));
+        assert!(panic::catch_unwind(AssertUnwindSafe(share)).is_err());
+        let threads = Mutex::new(HashSet::new());
+        pool.share(1, false, &|| _ = threads.lock().unwrap().insert(thread::current().id()));
+        assert_eq!(threads.into_inner().unwrap().len(), 2);
     }
 }
