@@ -62,15 +62,6 @@ impl Curves {
         }
     }
 
-    /// The curves' values at `x`.
-    pub fn at(&self, x: [f32; 3]) -> Vec3 {
-        each!(c => {
-            let bends = self.knots.iter().zip(&self.bends);
-            let bent: f32 = bends.map(|(knot, bend)| bend[c] * x[c].min(knot[c])).sum();
-            f64::from(self.offset[c] + self.slope[c] * x[c] + bent)
-        })
-    }
-
     /// Several vectors go through each bend together, so that its numbers are loaded once.
     #[inline(always)]
     fn bend<S: Simd>(&self, simd: S, block: &mut Block) {

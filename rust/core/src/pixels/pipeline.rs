@@ -6,7 +6,6 @@ use super::padding::{KeepBlack, PADDING_LEVEL};
 use super::{BLOCK, Block, Image, ImageMut, Job, Operation, Sample, Values};
 use super::{operation, run_all, strip, typed};
 use crate::affine::Affine;
-use crate::curves::Curves;
 use crate::density::{Exp2, Log};
 use crate::levels::Clamp;
 use crate::linalg::Vec3;
@@ -45,11 +44,6 @@ impl Pipeline {
     /// The pass `exp2(map(log(x)))` between intensities: any affine map of density.
     pub fn of_powers(log: Log, map: Affine) -> Self {
         Self::identity().then(log).then(map).then(Exp2)
-    }
-
-    /// The pass `exp2(map(curves(log(x))))` between intensities.
-    pub fn of_bent_powers(log: Log, curves: Curves, map: Affine) -> Self {
-        Self::identity().then(log).then(curves).then(map).then(Exp2)
     }
 
     /// This pipeline with one more operation, fused with the last where they make one.

@@ -196,6 +196,7 @@ fn gather_pixels<T: Sample>(from: &ArrayView3<'_, T>, to: &mut [[T; 3]]) {
         // A constant stride lets the compiler use shuffles.
         match row.strides()[0] {
             4 => gather(row, 4, to),
+            -3 => gather(row, -3, to),
             stride => gather(row, stride, to),
         }
     });
