@@ -55,3 +55,14 @@ def tile():
 def _ctrl_c_raises():
     """A shell's background jobs inherit an ignored SIGINT."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Skip what imports PyTorch where it is not installed, such as a page of the manual."""
+    try:
+        return (yield)
+    except ModuleNotFoundError as error:
+        if error.name not in {"torch", "torchvision", "timm"}:
+            raise
+        pytest.skip(f"needs {error.name}: run `make test-loaders`")
