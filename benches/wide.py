@@ -1,8 +1,8 @@
 """Look for cliffs: each feature at each size, on each kind of tile, in each form and interface.
 
 A job's plain case is a uint8 H&E tile of 256x256 pixels as a NumPy array, on one thread. Times are
-minima over repeated calls. A star marks over twice the plain case; for sizes, that is by the pixel,
-and from 256x256 up.
+minima of CPU time over repeated calls. A star marks over twice the plain case; for sizes, that is
+by the pixel, and from 256x256 up.
 """
 
 import argparse
@@ -73,9 +73,9 @@ def least_seconds(calls, budget):
     for turn in range(1, rounds + 1):
         for call, own in zip(calls, times, strict=True):
             while sum(own) < budget * turn / rounds or (len(own) < turn and sum(own) < 1):
-                start = time.perf_counter()
+                start = time.process_time()
                 call()
-                own.append(time.perf_counter() - start)
+                own.append(time.process_time() - start)
     return [min(own) for own in times]
 
 
