@@ -105,7 +105,7 @@ impl<'a> Job<'a> {
         match (bytes, self.source, &mut self.target) {
             (Some(pass), Image::U8(from), ImageMut::U8(to)) => pass.run(from, to.view_mut()),
             (Some(pass), Image::U8(from), ImageMut::F32(to)) => {
-                pass.run_scaled(from, to.view_mut())
+                pass.run_scaled(from, to.view_mut());
             }
             _ => self.run_floats(keeps_channels)?,
         }

@@ -53,8 +53,12 @@ impl Operation {
     pub fn is_per_channel(&self) -> bool {
         match self {
             Self::Affine(map) => map.is_per_channel(),
-            Self::Clamp(_) | Self::Log(_) | Self::Exp2(_) => true,
-            Self::Curves(_) | Self::Power(_) | Self::Round(_) => true,
+            Self::Clamp(_)
+            | Self::Log(_)
+            | Self::Exp2(_)
+            | Self::Curves(_)
+            | Self::Power(_)
+            | Self::Round(_) => true,
             _ => false,
         }
     }

@@ -20,7 +20,7 @@ pub fn lower(fractions: Fractions, map: &Affine, path: Option<&Path>) -> Option<
     // The reading fills its 16 bits.
     let reading = path.map_or([0.0; 3], |path| path.reading);
     let reading_scale = REACH / linalg::dot(reading.map(f64::abs), radius).max(1e-9);
-    let legs = path.iter().flat_map(|path| path.legs()).filter(|leg| leg.step != [0.0; 3]);
+    let legs = path.iter().flat_map(|path| path.legs()).filter(|leg| linalg::norm(leg.step) > 0.0);
     let course = Course::new(legs.map(|Leg { start, width, step }| Leg {
         start: (start - linalg::dot(centre, reading)) * reading_scale,
         width: width * reading_scale,

@@ -36,7 +36,7 @@ enum Colours {
     Kept,
     /// The new level of each channel's levels.
     Tabulated(Box<Tables>),
-    Mixed(Kernel),
+    Mixed(Box<Kernel>),
 }
 
 impl BytePass {
@@ -96,7 +96,7 @@ impl BytePass {
             stream::in_batches(source, sink, |source, sink| match &self.colours {
                 Colours::Mixed(kernel) => kernel.run(source, sink, self.black_below, &mut room),
                 Colours::Kept => {
-                    vectorized!(simd => self.translate(simd, None, source, sink, &mut room))
+                    vectorized!(simd => self.translate(simd, None, source, sink, &mut room));
                 }
                 Colours::Tabulated(tables) => {
                     vectorized!(simd => self.translate(simd, Some(tables), source, sink, &mut room));
@@ -174,7 +174,9 @@ impl Colours {
             [Operation::Path(path), Operation::Exp2(_)] => (path.affine(), Some(path)),
             _ => return None,
         };
-        lowering::lower(Fractions::new(apart, &ramp(apart))?, &map, path).map(Self::Mixed)
+        lowering::lower(Fractions::new(apart, &ramp(apart))?, &map, path)
+            .map(Box::new)
+            .map(Self::Mixed)
     }
 }
 
