@@ -74,7 +74,9 @@ def test_the_reference_sets_order_and_names(estimator, name):
     backwards = sr.StainProfile(known.vectors[::-1], names=["second", "first"])
     profile = estimator(reference=backwards).estimate(image)
     assert (profile.names, profile.status) == (("second", "first"), "ok")
-    np.testing.assert_allclose(profile.vectors[::-1], estimator().estimate(image).vectors, atol=1e-5)
+    np.testing.assert_allclose(
+        profile.vectors[::-1], estimator().estimate(image).vectors, atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("present", [0, 1])

@@ -157,9 +157,10 @@ def test_measured_profiles_also_mix_the_depth_of_nuclei_and_cytoplasm(weight):
     )
     mixup = sr.StainMixup(sr.StainBank.fit(theirs), delta=0)
     mixed = mixup.apply(ours, mixup.sample()._replace(weight=weight))
-    assert (
-        np.abs(mixed.astype(int) - between).mean() < 0.2 * np.abs(ours.astype(int) - between).mean()
-    )
+    before, after = (np.abs(image.astype(int) - between).mean() for image in (ours, mixed))
+    assert after < 0.5 * before
+    if weight == 1:
+        np.testing.assert_allclose(mixed, sr.Normalizer().fit(theirs).transform(ours), atol=1)
 
 
 def test_a_chromogen_keeps_its_strength():

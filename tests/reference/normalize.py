@@ -34,7 +34,7 @@ def tones(density):
     tissue = ramp(level, 0.015, 0.08) * ramp(level / typical, 0.3, 0.55)
     weights = tissue / (1 + (np.maximum(green - 2 * red, 0) / 0.7) ** 8)
     usual = mean(weights)
-    score = np.log(np.maximum((red / usual[0] - 0.2 * green / usual[1]) / 0.8, 0) + 0.7)
+    score = np.log(np.maximum((red / usual[0] - 0.4 * green / usual[1]) / 0.6, 0) + 0.7)
     score -= mean(weights, score)
     score, cut = score / (np.sqrt(mean(weights, score**2)) + 1e-3), 0.3
     for _ in range(2):
@@ -69,7 +69,7 @@ def matched(image, source, target):
     (own, own_glass), (wanted, glass) = _landmarks(source), _landmarks(target)
     own_lengths, lengths = (np.linalg.norm(x, axis=1, keepdims=True) for x in (own, wanted))
     gains = lengths / own_lengths
-    least = min(gains[0] * (own_lengths[0] / own_lengths[1]) ** 0.4, lengths[2] / own_lengths[1])
+    least = min(gains[0] * (own_lengths[0] / own_lengths[1]) ** 0.5, lengths[2] / own_lengths[1])
     gains[1] = max(gains[1], least)
     gains[2] = np.sqrt(gains[1] * gains[2])
     gain = np.sqrt(gains[0, 0] * gains[1, 0])

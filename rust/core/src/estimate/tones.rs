@@ -11,7 +11,7 @@ use crate::simd::{self, Precision, Simd, SimdBase, each, vectorized};
 /// than twice its red.
 const BLOOD: f32 = 0.7;
 /// Darkness is red density, less this share of green so that dense eosin is not taken for nuclei.
-const GREEN_DISCOUNT: f64 = 0.2;
+const GREEN_DISCOUNT: f64 = 0.4;
 /// Darkness is compared by its logarithm, after adding this much of the tissue's mean.
 const DARKNESS_OFFSET: f32 = 0.7;
 /// In standard deviations of that: where the cut between light and dark starts, how wide it is, and

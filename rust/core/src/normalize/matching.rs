@@ -26,13 +26,15 @@ const VESICULAR: (f64, f64) = (0.4, 1.3);
 const DARKEST_SHARE: f64 = 0.5;
 /// Nuclei keep this power of their contrast to the cytoplasm, or solid ones would vanish in the
 /// typical colour of vesicular ones.
-const KEPT_CONTRAST: f64 = 0.6;
+const KEPT_CONTRAST: f64 = 0.5;
 /// Pale tissue has this share of the light class's density. It confines the white point's say.
 const PALE_SHARE: f64 = 0.65;
 /// Tones are ordered by red density, which eosin hardly has, and a little green against noise.
 const TONE_READING: Vec3 = [0.95, 0.05, 0.0];
 /// Beside a chromogen they are ordered by blueness, so that brown is not moved at all.
 const BLUE_READING: Vec3 = [1.0, 0.0, -0.75];
+/// The shift of blue grows up to this many times that of a typical nucleus.
+const BEYOND_BLUE: f64 = 1.6;
 /// No part of the path is more than so many times steeper or flatter than the overall gain.
 const STEEPEST: f64 = 6.0;
 /// The largest overall gain, and that of a nuclear stain alone, which would hide a chromogen.
@@ -166,7 +168,7 @@ fn nuclear_stain(from: &Side<'_>, to: &Side<'_>, strength: Strength) -> ToneMap 
         matrix: IDENTITY,
         reading: BLUE_READING,
         knots: from_fn(|k| k as f64 * reach.max(0.02)),
-        shifts: from_fn(|k| if k == 0 { [0.0; 3] } else { shift }),
+        shifts: from_fn(|k| linalg::scale(shift, (k as f64).min(BEYOND_BLUE))),
     }
 }
 

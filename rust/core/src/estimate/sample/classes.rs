@@ -11,7 +11,7 @@ pub const STAINED: u8 = 1 << 1;
 pub const TISSUE: u8 = 1 << 2;
 /// The colour of green or blue pen, on glass or over tissue.
 pub const COLORED_PEN: u8 = 1 << 3;
-/// The colour of black pen, or of tissue under any dark pen.
+/// The colour of black pen, of deep blue pen, or of tissue under either.
 pub const DARK_PEN: u8 = 1 << 4;
 /// Not pen by itself, but what its pale edge looks like: anything that is not pink or brown.
 pub const PEN_EDGE: u8 = 1 << 5;
@@ -48,8 +48,8 @@ fn flags(test: TissueTest, od: [f32; 3]) -> u32 {
     let flag = |flag: u8, holds: bool| if holds { u32::from(flag) } else { 0 };
     let stained = u32::from(STAINED)
         | flag(TISSUE, test.is_tissue(od))
-        | flag(COLORED_PEN, test.is_pen(od) | is_blue | is_green)
-        | flag(DARK_PEN, is_grey)
+        | flag(COLORED_PEN, test.is_pen(od) | is_green)
+        | flag(DARK_PEN, is_grey | is_blue)
         | flag(NAVY, is_navy)
         | flag(PEN_EDGE, ((r > g - NOISE) & (b < r + NOISE)) | (r > PEN_DENSITY));
     let visible = if r + g + b > 3.0 * test.limit { stained } else { 0 };

@@ -21,6 +21,9 @@ const DARK_LENGTH: usize = 64;
 const EDGE_CELLS: usize = 16;
 const MARGIN_CELLS: usize = 2;
 
+/// The cells on the edges of a winding stroke, for each cell of its length.
+const EDGE_PER_LENGTH: usize = 3;
+
 /// Half the least width of a navy mark, in pixels. Crowded nuclei leave gaps closer than that.
 const NAVY_RADIUS: usize = 12;
 
@@ -173,11 +176,22 @@ impl Ink {
             let patch = &marks[first..];
             let colored = patch.iter().filter(|&&cell| self.cells[cell] & COLORED_PEN != 0).count();
             let length = if 2 * colored > patch.len() { COLORED_LENGTH } else { dark_length };
-            if self.extent(patch) < (length >> self.shift).max(6) {
+            if self.extent(patch) < (length >> self.shift).max(6) || self.is_ragged(patch) {
                 marks.truncate(first);
             }
         }
         marks
+    }
+
+    /// Whether `patch` is full of gaps, as a sheet of nuclei is, where pen is smooth.
+    fn is_ragged(&self, patch: &[usize]) -> bool {
+        let is_inner = |&&cell: &&usize| {
+            self.neighbors(cell).iter().all(|&other| self.cells[other] & VISITED != 0)
+        };
+        let length = self.extent(patch);
+        // Each cell of its length may have a few on its two edges.
+        patch.len() - patch.iter().filter(is_inner).count()
+            > patch.len() / 2 + EDGE_PER_LENGTH * length
     }
 
     /// The longer side of the box around `patch`, in cells.
