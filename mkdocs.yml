@@ -1,29 +1,38 @@
 site_name: stainrs
 site_description: Fast stain separation, normalization and augmentation for histopathology images
-exclude_docs: "*.py"
+exclude_docs: "*.py*"
 theme:
   name: mkdocs
   highlightjs: false
 validation:
   anchors: warn
 nav:
-  - Choosing a method: index.md
+  - Start: index.md
+  - Gallery:
+      - gallery/normalize.md
+      - gallery/mixup.md
+      - gallery/tiles.md
+      - gallery/measure.md
+      - gallery/separate.md
+      - gallery/switch.md
   - Methods:
       - stains.md
       - estimation.md
       - separation.md
       - normalization.md
       - augmentation.md
+      - measuring.md
       - metrics.md
-  - Files and slides:
+  - Interfaces:
       - command-line.md
+      - report.md
       - slides.md
+      - torch.md
+      - migration.md
       - formats.md
-  - Migration: migration.md
   - Figures:
       - performance.md
       - quality.md
-      - separation-quality.md
   - API: api.md
 markdown_extensions:
   - pymdownx.superfences

@@ -1,50 +1,114 @@
-"""Draw the manual's pictures into docs/images.
+"""Draw the manual's pictures into docs/images, by running the gallery's code on real tissue.
 
-The chart needs the JSON that `benches/speed.py --json` writes.
+It needs what `make loaders` installs. The chart needs the JSON of `benches/speed.py --json`.
 """
 
 import argparse
+import contextlib
 import json
+import tempfile
+from importlib.metadata import distribution
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
+import staintools
+from examples import GALLERY, SLIDES, run, write_inputs
+from matplotlib.patches import Rectangle
 from skimage.data import immunohistochemistry
 
 import stainrs as sr
 from stainrs.augment.mixup import MixupParams
+from stainrs.files import read_image
 
-IMAGES = Path(__file__).parent / "images"
-LABS = [
-    ([[0.70, 0.68, 0.20], [0.30, 0.90, 0.28]], (1.2, 0.7)),
-    ([[0.50, 0.76, 0.42], [0.14, 0.82, 0.55]], (1.2, 1.3)),
-    ([[0.58, 0.74, 0.33], [0.22, 0.84, 0.48]], (0.6, 0.5)),
-]
+IMAGES = Path(__file__).resolve().parent / "images"
+INCHES = 9
 
 
-def row(name, panels):
-    figure, axes = plt.subplots(
-        1, len(panels), figsize=(1.6 * len(panels), 1.85), layout="constrained"
-    )
-    for axis, (title, image) in zip(axes, panels, strict=True):
-        axis.imshow(image)
-        axis.set_title(title, fontsize=9)
+def sheet(*rows):
+    """Return a figure with rows of titled, square images."""
+    columns = max(map(len, rows))
+    size = INCHES, len(rows) * (INCHES / columns + 0.22)
+    figure, axes = plt.subplots(len(rows), columns, figsize=size, layout="constrained")
+    for axis in figure.axes:
         axis.axis("off")
-    figure.savefig(IMAGES / name, dpi=110)
+    for row, its_axes in zip(rows, np.atleast_2d(axes), strict=True):
+        for (title, image), axis in zip(row, its_axes, strict=False):
+            axis.imshow(image, cmap="gray_r", vmin=0, vmax=0.3)
+            axis.set_title(title, fontsize=10)
+    return figure
 
 
-def separated(image):
+def save(figure, name):
+    figure.savefig(IMAGES / f"{name}.jpg", dpi=100, pil_kwargs={"quality": 80, "optimize": True})
+
+
+def stains(image, title):
     result = sr.separate(image)
-    return [("input", image), *((name, result.render(name)) for name in result.profile.names)]
+    return [(title, image), *((name, result.render(name)) for name in result.profile.names)]
 
 
-def overview():
-    image, truth = sr.datasets.synthetic_tissue((256, 256), seed=3)
-    panels = separated(image)
-    for vectors, depth in LABS:
-        lab = sr.od_to_rgb(truth * depth @ sr.StainProfile(vectors).vectors, white=0.97)
-        mixup = sr.StainMixup(sr.StainBank.fit(lab))
-        panels.append(("Stain Mix-up", mixup.apply(image, MixupParams(0, 0.9, (1, 1, 1)))))
-    row("overview.png", panels)
+def normalize(_):
+    before = [(f"{name} slide", read_image(f"cohort/{name}/1.png")) for name in SLIDES]
+    after = [("normalized", read_image(f"normalized/{name}/1.png")) for name in SLIDES]
+    return sheet([*before, ("target", read_image("target.png"))], after)
+
+
+def mixup(names):
+    tile, mix = read_image("tile.png"), names["mixup"]
+    far = [MixupParams((slide + 0.5) / len(SLIDES), 0.8, (1, 1, 1)) for slide in range(len(SLIDES))]
+    mixed = [("Stain Mix-up", mix.apply(tile, params)) for params in far]
+    save(sheet(stains(tile, "H&E") + mixed), "overview")
+    return sheet([("tile", tile), *((f"draw {n}", mix(tile, draw=n)) for n in range(5))])
+
+
+def tiles(names):
+    found = names["tiles"]
+    shown = [(f"tile at {x}, {y}", image) for image, x, y in list(found)[1::7][:3]]
+    figure = sheet([("slide", read_image("slide.tif")), *shown])
+    for corner in found.coordinates:
+        figure.axes[0].add_patch(Rectangle(corner, *found.extent, fill=False, linewidth=0.8))
+    return figure
+
+
+def measure(_):
+    image, classes = np.hsplit(read_image("overlays/1.overlay.png"), 2)
+    figure = sheet([("H-DAB", image), ("what was counted", classes)])
+    figure.set_size_inches(6, 3.2)
+    return figure
+
+
+def separate(names):
+    ihc = read_image("ihc/1.png")
+    left_over = np.linalg.norm(sr.separate(ihc).residual(ihc), axis=-1)
+    return sheet(
+        [*stains(names["image"], "H&E"), ("left over", names["left_over"])],
+        [*stains(ihc, "H-DAB"), ("left over", left_over)],
+    )
+
+
+def switch(names):
+    theirs = staintools.StainNormalizer(method="macenko")
+    theirs.fit(names["target"].copy())
+    panels = {
+        "input": names["image"],
+        "target": names["target"],
+        "StainTools": theirs.transform(names["image"].copy()),
+        "its drop-in": names["as_before"],
+        "sr.Normalizer()": names["normalized"],
+    }
+    return sheet(panels.items())
+
+
+def gallery():
+    pictures = {
+        draw.__name__: draw for draw in (normalize, mixup, tiles, measure, separate, switch)
+    }
+    he = read_image(distribution("tiatoolbox").locate_file("tiatoolbox/data/target_image.png"))
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        write_inputs(he, immunohistochemistry())
+        for page in GALLERY:
+            save(pictures[page.stem](run(page)), page.stem)
 
 
 def chart(results):
@@ -69,8 +133,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--speed", type=Path, help="results of benches/speed.py")
     speed = parser.parse_args().speed
-    IMAGES.mkdir(exist_ok=True)
-    overview()
-    row("ihc.png", separated(immunohistochemistry()))
+    gallery()
     if speed:
         chart(json.loads(speed.read_text()))

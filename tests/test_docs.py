@@ -2,7 +2,7 @@
 
 import doctest
 import importlib
-import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -10,26 +10,32 @@ import pytest
 import stainrs
 
 ROOT = Path(__file__).parents[1]
-EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+EXAMPLES = runpy.run_path(ROOT / "docs/examples.py")
 PACKAGE = Path(stainrs.__file__).parent
 MODULES = [
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
     for path in sorted(PACKAGE.rglob("*.py"))
     if ">>>" in path.read_text("utf-8")
 ]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TASKS = [ROOT / "README.md", *sorted(ROOT.glob("docs/gallery/*.md"))]
+REFERENCE = [
+    page for page in sorted(ROOT.glob("docs/*.md")) if "```python" in page.read_text("utf-8")
+]
 
 
-@pytest.mark.parametrize(
-    "page",
-    [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))],
-    ids=lambda p: p.name,
-)
-def test_examples_run(page, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", TASKS, ids=lambda page: page.name)
+def test_tasks_run_with_their_commands(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {}
-    for example in EXAMPLE.findall(page.read_text("utf-8")):
-        exec(compile(example, page.name, "exec"), names)
+    EXAMPLES["write_inputs"]()
+    EXAMPLES["run"](page)
+
+
+@pytest.mark.parametrize("page", REFERENCE, ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    if "\nimport torch" in page.read_text("utf-8"):
+        pytest.importorskip("torch")
+    monkeypatch.chdir(tmp_path)
+    EXAMPLES["run"](page, commands=False)
 
 
 @pytest.mark.parametrize("name", MODULES)
