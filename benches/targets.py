@@ -31,7 +31,8 @@ WITHOUT_AVX512 = {"OPENCV_CPU_DISABLE": "AVX512F,AVX512-SKX,AVX512-ICL", "OPENCV
 
 def show(job, against, figure, target, details, unit="x"):
     shown = f"{figure:.0%} | {target:.0%}" if unit == "%" else f"{figure:.2f}x | {target:g}x"
-    print(f"| {job} | {against} | {shown}{' MISSED' * bool(figure < target)} | {details} |", flush=True)
+    verdict = " MISSED" if figure < target else ""
+    print(f"| {job} | {against} | {shown}{verdict} | {details} |", flush=True)
 
 
 def race(options, job, size, target, ours, peers):

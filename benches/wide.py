@@ -72,7 +72,7 @@ def least_seconds(calls, budget):
     rounds, times = 3, [[] for _ in calls]
     for turn in range(1, rounds + 1):
         for call, own in zip(calls, times, strict=True):
-            while sum(own) < budget * turn / rounds or (len(own) < turn and sum(own) < 1):
+            while sum(own) < budget * turn / rounds or len(own) < turn:
                 start = time.process_time()
                 call()
                 own.append(time.process_time() - start)
