@@ -84,6 +84,21 @@ def test_dense_dab_is_positive_and_flagged(colour):
     assert result.flags == ("saturated stain",)
 
 
+def test_pen_is_left_out_beside_a_bluish_hematoxylin():
+    stains = sr.StainProfile([[0.8, 0.55, 0.22], [0.27, 0.57, 0.78]], white=0.95)
+    image = sr.datasets.synthetic_tissue(profile=stains).image
+    image[:24] = (30, 140, 90)
+    assert sr.measure(image, mask=np.indices(image.shape[:2])[0] < 24).tissue_pixels == 0
+
+
+def test_pale_tissue_counts_beside_much_dense_dab():
+    image, kinds = ihc_scene()
+    image[kinds == 1] = 0.95 * 10 ** (-0.045 * sr.preset("hdab").vectors[0])
+    image[kinds >= 3] = 0.95 * 10 ** (-1.2 * sr.preset("hdab").vectors[1])
+    result = sr.measure(at_bits(image))
+    assert result.positive_share == pytest.approx(true_share(kinds), abs=HALF_A_POINT)
+
+
 def test_flags(tile):
     image, kinds = ihc_scene()
     assert "no glass found" in sr.measure(at_bits(image)[kinds > 1][None, :]).flags

@@ -80,8 +80,16 @@ pub struct Summary(pub estimate::Summary);
 #[pymethods]
 impl Summary {
     #[new]
-    fn new(tissue: Vec<f32>, whites: Vec<f32>, depth: u8, area: u64) -> PyResult<Self> {
-        estimate::Summary::from_parts(&tissue, &whites, depth, area).map(Self).map_err(raise)
+    fn new(
+        tissue: Vec<f32>,
+        whites: Vec<f32>,
+        depth: u8,
+        area: u64,
+        shows_glass: bool,
+    ) -> PyResult<Self> {
+        estimate::Summary::from_parts(&tissue, &whites, depth, area, shows_glass)
+            .map(Self)
+            .map_err(raise)
     }
 
     #[staticmethod]
@@ -101,7 +109,7 @@ impl Summary {
         self.0.area()
     }
 
-    fn parts(&self) -> (Vec<f32>, Vec<f32>, u8, u64) {
+    fn parts(&self) -> (Vec<f32>, Vec<f32>, u8, u64, bool) {
         self.0.to_parts()
     }
 

@@ -43,6 +43,8 @@ pub struct Light {
     pub white: Color,
     /// The share of the image that is glass; zero if none was found.
     pub share: f32,
+    /// Whether that is likelier to be glass than not.
+    pub is_believed: bool,
     /// The density up to which the glass itself varies.
     pub shading: f32,
 }
@@ -153,6 +155,8 @@ impl Levels {
         Light {
             white: [r, g, b].map(|density| (-belief * density).exp()),
             share: belief * masses[best] + (1.0 - belief) * PURE_WEIGHT * self.pure,
+            is_believed: belief >= 0.5
+                || (1.0 - belief) * PURE_WEIGHT * self.pure > belief * masses[best],
             shading: self.shading(belief * density),
         }
     }

@@ -101,6 +101,8 @@ pub struct Summary {
     /// That of the deepest data.
     depth: Depth,
     area: u64,
+    /// Whether the glass of any image is believed.
+    shows_glass: bool,
 }
 
 impl Summary {
@@ -119,7 +121,8 @@ impl Summary {
                     (0..MOST_WHITES.min(pixels as usize)).map(|i| (i as f32 + phase) / pixels);
                 Reservoir::new(keys.map(|key| Entry { key, value }).collect(), 1.0, MOST_WHITES)
             });
-        Self { tissue, whites, depth, area: area as u64 }
+        let shows_glass = light.is_some_and(|light| light.is_believed);
+        Self { tissue, whites, depth, area: area as u64, shows_glass }
     }
 
     /// The summary of one image; see [`Survey::of`].
@@ -167,6 +170,7 @@ impl Summary {
                 whites: self.whites.merge(&other.whites, MOST_WHITES),
                 depth: if can_mix { own.min(others) } else { own.max(others) },
                 area,
+                shows_glass: self.shows_glass || other.shows_glass,
             },
         }
     }
@@ -220,22 +224,34 @@ impl Summary {
             mean_density,
             white,
             bits,
-            white_is_measured: measured.is_some(),
+            white_is_measured: measured.is_some() && self.shows_glass,
             pixels,
             area,
         }
     }
 
     /// Plain numbers from which [`from_parts`](Self::from_parts) makes this summary again.
-    pub fn to_parts(&self) -> (Vec<f32>, Vec<f32>, u8, u64) {
-        (self.tissue.to_numbers(), self.whites.to_numbers(), self.depth.to_number(), self.area)
+    pub fn to_parts(&self) -> (Vec<f32>, Vec<f32>, u8, u64, bool) {
+        (
+            self.tissue.to_numbers(),
+            self.whites.to_numbers(),
+            self.depth.to_number(),
+            self.area,
+            self.shows_glass,
+        )
     }
 
     /// The reverse of [`to_parts`](Self::to_parts).
-    pub fn from_parts(tissue: &[f32], whites: &[f32], depth: u8, area: u64) -> Result<Self> {
+    pub fn from_parts(
+        tissue: &[f32],
+        whites: &[f32],
+        depth: u8,
+        area: u64,
+        shows_glass: bool,
+    ) -> Result<Self> {
         let reservoirs = Reservoir::from_numbers(tissue).zip(Reservoir::from_numbers(whites));
         let (tissue, whites) = reservoirs
             .ok_or_else(|| Error::Option("this summary is damaged; summarize again".into()))?;
-        Ok(Self { tissue, whites, depth: Depth::from_number(depth), area })
+        Ok(Self { tissue, whites, depth: Depth::from_number(depth), area, shows_glass })
     }
 }

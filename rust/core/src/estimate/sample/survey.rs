@@ -223,10 +223,10 @@ impl Scan {
 
     /// The mean of the tissue's density against `white`, over pixels and channels.
     fn mean_density(&self, white: [f32; 3]) -> f64 {
-        let add = |sum: [f32; 3], entry: &Entry| each!(c => sum[c] + entry.value[c]);
-        let sums = self.tissue.iter().fold([0.0; 3], add);
-        let means = each!(c => sums[c] / self.tissue.len().max(1) as f32 + white[c].ln());
-        f64::from(means.iter().sum::<f32>()) / 3.0
+        let offset: f32 = white.map(f32::ln).iter().sum();
+        let density = |entry: &Entry| (entry.value.iter().sum::<f32>() + offset) / 3.0;
+        let sum: f32 = self.tissue.iter().map(|entry| density(entry).min(tissue::HAZIEST)).sum();
+        f64::from(sum) / self.tissue.len().max(1) as f64
     }
 
     fn is_complete(&self, area: usize, wanted: usize) -> bool {

@@ -11,6 +11,9 @@ pub const LEAST_DENSITY: f32 = 0.03;
 /// Beside dense tissue the limit rises to this share of its mean, since glass near it is
 /// hazy; but never above the second number, or pale tissue would be lost.
 const HAZE: (f64, f64) = (0.2, 0.08);
+/// A profile's mean counts up to this. Beyond it, more chromogen would take pale tissue out of the
+/// denominator of its own share.
+const ORDINARY_DENSITY: f64 = 0.2;
 /// Padding is this dense in every channel: 12 of 255 leaves room for compression noise.
 pub const PADDING_DENSITY: f32 = 3.0;
 /// Carbon and black pen are at least this dense, and their channels differ by under this factor.
@@ -24,6 +27,10 @@ const PUBLISHED_LIMIT: f32 = 0.3;
 const CLIPPED_DENSITY: f32 = 4.6;
 /// Fewer tissue pixels than this tell nothing about stains.
 const LEAST_PIXELS: f64 = 64.0;
+
+/// A pixel counts towards its tissue's mean up to this density, so that a few dark ones cannot raise
+/// the limit.
+pub(super) const HAZIEST: f32 = (HAZE.1 / HAZE.0) as f32;
 
 /// The least mean density of a pixel of tissue, in tissue that has this mean.
 pub(super) fn limit_beside(mean_density: f64) -> f32 {
@@ -52,10 +59,11 @@ impl TissueTest {
 
     /// The test for images that have this profile.
     pub fn of(profile: &Profile) -> Self {
-        Self::new(
-            [&profile.vectors],
-            limit_beside(profile.tones.map_or(0.0, |tones| tones.density)),
-        )
+        let density = profile.tones.map_or(0.0, |tones| tones.density.min(ORDINARY_DENSITY));
+        // As measured, hematoxylin can be as blue as a published blue stain, but never as pen.
+        let expects_cyan =
+            profile.vectors.rows().iter().any(|&[r, g, _]| r - g > f64::from(CYAN.0) * g);
+        Self { expects_cyan, ..Self::new([&profile.vectors], limit_beside(density)) }
     }
 
     /// Whether a density against the white point is that of tissue.
