@@ -32,8 +32,6 @@ def test_tasks_run_with_their_commands(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", REFERENCE, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
-    if "\nimport torch" in page.read_text("utf-8"):
-        pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     EXAMPLES["run"](page, commands=False)
 

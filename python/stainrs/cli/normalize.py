@@ -19,7 +19,7 @@ from .target import NORMALIZERS, TARGET_HELP, fit_normalizer
 @click.option(
     "--method",
     type=click.Choice(NORMALIZERS),
-    help="A published method, in place of the default that guards glass and weak stains.",
+    help="A published method, in place of the default, which is safe on any image.",
 )
 @options.reference
 @options.storage
