@@ -28,7 +28,7 @@ use tile::Tile;
 /// How many pixels away the farthest one is that a result depends on: two windows and a neighbour.
 pub const HALO: usize = 2 * rows::RADIUS + 1;
 /// The most rows in one task. Fewer would spend more of the time on halos.
-const TILE_ROWS: usize = 256;
+const TILE_ROWS: usize = 384;
 /// The cost of a pixel, as [`parallel::map`] counts it.
 const PIXEL_WORK: usize = 4;
 

@@ -53,7 +53,6 @@ struct Stream {
     /// Each pixel's term of [`Evidence::finest`].
     finest: Ring<1>,
     windows: Windows,
-    concentrations: [Row; 3],
     /// The four sums of an [`Evidence`], down each column.
     sums: [Row; 4],
 }
@@ -213,14 +212,7 @@ impl Stream {
             self.add_evidence(simd, row, width);
             if let Some(out) = out {
                 self.sum_deviations(simd, row, width);
-                self.solve::<_, N>(simd, model, row, width);
-                let (pixels, _) = out.as_chunks_mut::<N>();
-                let planes = each!(s => &self.concentrations[s].values()[HALO..][..pixels.len()]);
-                for (column, pixel) in pixels.iter_mut().enumerate() {
-                    for stain in 0..N {
-                        pixel[stain] = planes[stain][column];
-                    }
-                }
+                self.solve::<_, N>(simd, model, row, out.as_chunks_mut().0);
             }
         });
     }
@@ -264,12 +256,12 @@ impl Stream {
         simd: S,
         model: &Smoother,
         row: usize,
-        width: usize,
+        out: &mut [[f32; N]],
     ) {
         let (own, deviations, unmix) =
             (&self.own[row], &self.deviations[row], single(&model.unmix));
         let chromogens = each!(stain => f32::from(model.chromogens[stain]));
-        for at in vectors::<S>(width) {
+        for at in vectors::<S>(out.len()).map(|at| HALO + at) {
             let sums = each!(i => self.windows.sum(simd, i, at));
             let variances = Variances::<S>::new(N, AREA, sums[1], sums[2]);
             let mut parts = each!(axis => own[axis].load(simd, at));
@@ -291,9 +283,22 @@ impl Stream {
                 sum += shares[stain];
             }
             let per_share = parts[0] / sum;
-            for stain in 0..N {
-                self.concentrations[stain].store::<S>(at, shares[stain] * per_share);
+            // Writing here, and not row by row, lets the arithmetic hide the wait for memory.
+            let planes = each!(stain => shares[stain] * per_share);
+            let pixels = &mut out[at - HALO..];
+            match pixels.get_mut(..S::f32s::LEN) {
+                Some(whole) => interleave::<S, N>(&planes, whole),
+                None => interleave::<S, N>(&planes, pixels),
             }
+        }
+    }
+}
+
+#[inline(always)]
+fn interleave<S: Simd, const N: usize>(planes: &Lanes3<S>, pixels: &mut [[f32; N]]) {
+    for (lane, pixel) in pixels.iter_mut().enumerate() {
+        for stain in 0..N {
+            pixel[stain] = planes[stain][lane];
         }
     }
 }
