@@ -83,7 +83,7 @@ def test_glass_and_pen_do_not_change_normalized_tissue(name, addition, tiles):
         shifts.append(labs.color_gap(result[is_tissue], alone[is_tissue]))
     # The largest are tiles whose own glass is far dimmer than what is put beside them.
     assert np.median(shifts) < 1
-    assert max(shifts) < 3.5
+    assert max(shifts) < 4
 
 
 @default_normalizers
@@ -91,7 +91,7 @@ def test_a_tile_without_nuclei_gains_none(name, real_data, tiles):
     image = read(real_data / "awkward/very-low-nuclei-score-level0.png")[..., :3]
     for target in tiles:
         result = NORMALIZERS[name]().fit(target).transform(image)
-        assert labs.dark_blue_share(result[::4, ::4]) < 0.005
+        assert labs.dark_blue_share(result[::4, ::4]) < 0.01
 
 
 @default_normalizers

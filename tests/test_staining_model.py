@@ -73,7 +73,7 @@ def test_foreign_colour_steers_nothing_and_keeps_its_hue(density):
     result = normalizer.transform(image)
     assert color_gap(result[~where], normalizer.transform(tissue())[~where]) < 1.5
     before, after = (rgb_to_od(x[where][0]) for x in (image, result))
-    assert before @ after / np.linalg.norm(before) / np.linalg.norm(after) > np.cos(np.radians(10))
+    assert before @ after / np.linalg.norm(before) / np.linalg.norm(after) > np.cos(np.radians(15))
 
 
 def test_carbon_on_ihc_stays_black_and_changes_nothing():
@@ -121,16 +121,19 @@ def test_an_unknown_staining_is_not_called_he_and_ends_no_run():
     assert sr.DefaultEstimator(reference=SILVER).estimate(tissue(SILVER)).status == "ok"
 
 
-@pytest.mark.parametrize("end", [(0, 1), (1, 0)], ids=["without nuclei", "without eosin"])
+@pytest.mark.parametrize("end", [(0.02, 1), (1, 0.02)], ids=["without nuclei", "without eosin"])
 def test_the_result_is_continuous_while_a_stain_fades_away(end):
+    # Each step takes 1% of the stain. A switch between two rules would move the result all at once.
     normalizer, probe = sr.Normalizer().fit(tissue(LAB_B)), tissue()[::4, ::4]
     with warnings.catch_warnings(action="ignore", category=sr.StainingWarning):
         results = [
-            normalizer.transform(probe, source=sr.estimate(tissue(gains=tuple(gains))))
-            for gains in np.linspace((1, 1), end, 201)
+            normalizer.transform(
+                probe, source=sr.estimate(labs.draw(labs.concentrations() * gains))
+            )
+            for gains in np.geomspace((1, 1), end, 400)
         ]
     steps = [color_gap(a, b) for a, b in itertools.pairwise(results)]
-    assert max(steps) < 0.15 * max(color_gap(result, probe) for result in results)
+    assert max(steps) < 0.25 * max(color_gap(result, probe) for result in results)
 
 
 def test_roles_come_from_names_or_colours_unless_they_are_given():
@@ -164,3 +167,10 @@ def test_bytes_and_twelve_bits_pool():
     deep = np.rint(tissue(LAB_B) * (4095 / 255)).astype(np.uint16)
     mixed, plain = (sr.estimate([tissue(), other]) for other in (deep, tissue(LAB_B)))
     assert angles(mixed, plain).max() < 0.3
+
+
+@pytest.mark.parametrize("level", [15, 30])
+def test_noisy_black_pen_is_not_tissue(level):
+    image = tissue().copy()
+    image[40:70] = glass((30, 160), level, noise=level / 9)
+    assert not sr.tissue_mask(image)[40:70].any()

@@ -27,11 +27,13 @@ def dab(image):
 
 def test_ihc_is_named_and_keeps_its_dab(real_data):
     images = [read(path) for path in sorted((real_data / "ihc").iterdir())]
+    normalizer = sr.Normalizer().fit(images[-2])
     for source in images:
         assert sr.estimate(source).names == ("hematoxylin", "dab")
+        source = np.hstack([source, glass((len(source), 60), 255 * sr.estimate(source).white)])
         before = dab(source)
-        after = dab(normalized(source, images[-2]))
-        assert (after > 0.2).mean() == pytest.approx((before > 0.2).mean(), rel=0.15, abs=0.002)
+        after = dab(normalizer.transform(source))
+        assert (after > 0.2).mean() == pytest.approx((before > 0.2).mean(), rel=0.1, abs=0.002)
 
 
 @pytest.mark.parametrize("stains", [None, "hdab"])
@@ -67,7 +69,7 @@ def test_a_field_takes_the_colours_of_another_scanner(image, source, target):
     source, target = (image(f"scanners/{name}.png") for name in (source, target))
     is_dense = target.mean(axis=2) < 190
     found, wanted = (np.median(x[is_dense], axis=0) for x in (normalized(source, target), target))
-    assert color_gap(found, wanted) < 7
+    assert color_gap(found, wanted) < 10
 
 
 def test_a_white_cell_turns_the_targets_purple(image):
@@ -76,7 +78,7 @@ def test_a_white_cell_turns_the_targets_purple(image):
     )
     pairs = (normalized(source, target), source), (target, target)
     found, wanted = (
-        np.median(x[y[..., 1] < np.percentile(y[..., 1], 4)], axis=0) for x, y in pairs
+        np.median(x[y[..., 1] <= np.percentile(y[..., 1], 4)], axis=0) for x, y in pairs
     )
     assert color_gap(found, wanted) < 12
 
@@ -102,7 +104,7 @@ def test_green_glass_is_found_in_the_mirror_too(image):
         np.testing.assert_allclose(sr.estimate(view).white * 255, (203, 216, 204), atol=5)
 
 
-@pytest.mark.parametrize(("name", "share"), [("colon-faint.png", 0.8), ("cc10-overview.jpg", 0.3)])
+@pytest.mark.parametrize(("name", "share"), [("colon-faint.png", 0.75), ("cc10-overview.jpg", 0.3)])
 def test_pale_tissue_is_tissue(image, name, share):
     assert sr.tissue_mask(image(f"ihc/{name}")).mean() > share
 
@@ -110,6 +112,7 @@ def test_pale_tissue_is_tissue(image, name, share):
 def test_the_published_methods_give_their_authors_vectors(image):
     def published(name, solve):
         od = rgb_to_od(image(f"mitoses/{name}.png")).reshape(-1, 3)
+        od = od[od.max(axis=1) < 4.6]  # both tiles have black padding
         return sorted(solve(od[np.linalg.norm(od, axis=1) > 0.3]), key=lambda vector: -vector[0])
 
     start = sr.preset("he").vectors

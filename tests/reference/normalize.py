@@ -32,9 +32,11 @@ def tones(density):
     level, (red, green, blue) = density.mean(axis=1), density.T
     typical = np.exp(mean(ramp(level, 0.015, 0.08), np.log(level)))
     tissue = ramp(level, 0.015, 0.08) * ramp(level / typical, 0.3, 0.55)
-    weights = tissue / (1 + (np.maximum(green - 2 * red, 0) / 0.7) ** 8)
+    weights = (
+        tissue / (1 + (np.minimum(green - 2 * red, 2.5 * (blue - red)).clip(0) / 0.85) ** 6) ** 2
+    )
     usual = mean(weights)
-    score = np.log(np.maximum((red / usual[0] - 0.4 * green / usual[1]) / 0.6, 0) + 0.7)
+    score = np.log(np.maximum((red / usual[0] - 0.2 * green / usual[1]) / 0.8, 0) + 0.7)
     score -= mean(weights, score)
     score, cut = score / (np.sqrt(mean(weights, score**2)) + 1e-3), 0.3
     for _ in range(2):
@@ -43,8 +45,10 @@ def tones(density):
         cut = low + 0.45 * (high - low)
     classes = [(weights - dark, low, -0.2), (dark, high, 0.6), (dark, high, 3)]
     found = [mean(own * np.exp(lean * np.minimum(score - mid, 2))) for own, mid, lean in classes]
-    purity = ramp((red - blue) / (3 * level), -0.05, 0.25)
-    found.append(mean(weights * np.minimum(level, 3 * typical) * purity))
+    purity = ramp((red - blue) / (3 * level), 0, 0.2)
+    bluish = ramp(red - blue, 0, 0.2) * purity**2
+    lead = level / (1.4 * np.exp(mean(bluish, np.log(level))))
+    found.append(mean(bluish * lead**2 / (lead**6 + 2)))
     chroma = np.exp(-density) @ np.array([[0.8, -1.25, 0.45], [0.3, 0.7, -1]]).T
     for angle in np.arange(6) * np.pi / 3:
         reach = (chroma - mean(tissue, chroma)) @ [np.cos(angle), np.sin(angle)]
@@ -81,17 +85,18 @@ def matched(image, source, target):
     pulls = before.T @ (after * gains[:2]) + ridge @ matrix
     matrix = np.linalg.solve(before.T @ before + ridge, pulls)
 
-    def eased(density):
-        return density - (1 - min(1 / gain, 1)) * np.minimum(density, 0.02)
-
-    points = eased(_waypoints(own, own_glass))
     goals = _waypoints(wanted / lengths * own_lengths * gains, glass)
     reading = np.array([0.95, 0.05, 0])
-    knots, shifts = np.maximum.accumulate(points @ reading), [np.zeros(3)]
+
+    toe = min(1 / np.linalg.norm(matrix, axis=0).max(), 1)
+    points, density = (
+        x - (1 - toe) * np.minimum(x, 0.02)
+        for x in (_waypoints(own, own_glass), rgb_to_od(image, source.white))
+    )
+    knots, shifts = np.maximum.accumulate([0.02 * toe, *points[1:] @ reading]), [np.zeros(3)]
     for needed, width in zip((goals - points @ matrix)[1:], np.diff(knots), strict=True):
         most = 5 * gain * width
         shifts.append(shifts[-1] + np.clip(needed - shifts[-1], -most / 6, most))
-    density = eased(rgb_to_od(image, source.white))
     path = [np.interp(density @ reading, knots, channel) for channel in np.transpose(shifts)]
     return od_to_rgb(density @ matrix + np.stack(path, axis=-1), target.white, image.dtype)
 

@@ -6,11 +6,15 @@ use super::{Densities, Tissue};
 use crate::linalg::Vec3;
 use crate::simd::{self, Precision, Simd, SimdBase, vectorized};
 
-/// A pixel counts in full from the second of these shares of the tissue's typical density on.
+/// A pixel counts in full from the second of these shares of the tissue's geometric mean on.
 /// Paler ones are gaps and edges, whose number says nothing about the staining.
 const PALE_SHARES: (f32, f32) = (0.3, 0.55);
 /// And from this density on, below which noise decides its hue.
 const NOISY_DENSITY: f32 = 0.08;
+
+/// Blood has the hue of eosin, but is denser. It begins where a pixel absorbs this much more green
+/// than twice its red, and is not blue.
+const BLOOD: f32 = 0.85;
 
 /// A colour whatever its amount: how much bluer than brown, and how much pinker than green it is.
 /// Grey is zero, and the hues of all mixtures of two stains lie on the line between theirs.
@@ -27,8 +31,6 @@ pub struct Cloud<'a> {
     pub hues: [Column; 2],
     /// From 0 to 1, how far each pixel counts as tissue; zero in the padding.
     pub weights: Column,
-    /// The geometric mean of the levels.
-    pub typical: f32,
 }
 
 impl<'a> Cloud<'a> {
@@ -60,7 +62,18 @@ impl<'a> Cloud<'a> {
             let level = load(simd, &levels, at);
             [ramps::<S>(level, above_noise) * ramps::<S>(level, pale)]
         });
-        Self { densities, levels, hues: [blueness, pinkness], weights, typical }
+        Self { densities, levels, hues: [blueness, pinkness], weights }
+    }
+
+    /// `weights`, lowered where a pixel looks like blood.
+    pub fn without_blood(&self, weights: &[f32]) -> Column {
+        let [lowered] = vectorized!(simd => columns!(simd, self.len(), at => {
+            let [r, g, b] = self.densities.load(simd, at);
+            let excess = (g - r * 2.0).min((b - r) * 2.5).max(0.0) * BLOOD.recip();
+            let square = excess * excess;
+            [load(simd, weights, at) / (square * square * square + 1.0)]
+        }));
+        lowered
     }
 
     /// The hues of the vector of pixels from `at` on.

@@ -65,7 +65,7 @@ pub fn fit(tissue: &Tissue, options: &Options, method: Method) -> Result<Estimat
     }
     let cloud = Cloud::of(tissue);
     let plainness = stainings.plainness(&cloud);
-    let colors = Colors::of(&cloud, &plainness);
+    let colors = Colors::of(&cloud, &cloud.without_blood(&plainness));
     let (label, explained) = stainings.label(&cloud, &colors, &plainness);
     let staining = &stainings.all()[label.choice];
     let (known, roles) = (staining.vectors, staining.roles);
@@ -77,7 +77,7 @@ pub fn fit(tissue: &Tissue, options: &Options, method: Method) -> Result<Estimat
             let trust = 1.0 - label.evidence.unknown;
             solve::default(
                 &cloud,
-                &explained,
+                &cloud.without_blood(&explained),
                 &Prior { vectors: known, roles, presence: label.presence, trust },
             )?
         }

@@ -7,11 +7,8 @@ use crate::Profile;
 use crate::linalg::{self, Vec3};
 use crate::simd::{self, Precision, Simd, SimdBase, each, vectorized};
 
-/// Blood has the hue of eosin, but is denser. A pixel counts half if it absorbs this much more green
-/// than twice its red.
-const BLOOD: f32 = 0.7;
 /// Darkness is red density, less this share of green so that dense eosin is not taken for nuclei.
-const GREEN_DISCOUNT: f64 = 0.4;
+const GREEN_DISCOUNT: f64 = 0.2;
 /// Darkness is compared by its logarithm, after adding this much of the tissue's mean.
 const DARKNESS_OFFSET: f32 = 0.7;
 /// In standard deviations of that: where the cut between light and dark starts, how wide it is, and
@@ -25,8 +22,12 @@ const ROUNDS: usize = 2;
 /// How fast a pixel's weight grows with its darkness, for each of light, dark and darkest. The
 /// first two lean away from the cut, where the classes blur.
 const LEANS: [f32; 3] = [-0.2, 0.6, 3.0];
-/// The blueness over which a pixel comes to count as pure nuclear stain.
-const BLUE: (f32, f32) = (-0.05, 0.25);
+/// Each pixel counts this much towards every tone, so that none is ever empty.
+const TRACE: f32 = 1e-6;
+/// A pixel comes to count as pure nuclear stain over this blueness, in hue and in density alike.
+const BLUE: (f32, f32) = (0.0, 0.2);
+/// Nuclei are this many times as dense as blue pixels are on the whole, their rims included.
+const BLUE_LEAD: f64 = 1.4;
 /// Rough a* and b* of CIELAB, from intensities.
 const CHROMA_AXES: [Vec3; 2] = [[0.8, -1.25, 0.45], [0.3, 0.7, -1.0]];
 /// The number of directions of chroma in which the outermost colour is kept.
@@ -99,13 +100,10 @@ impl Colors {
         vectorized!(simd => {
             let [weights] = columns!(simd, cloud.len(), at => {
                 let plain = load(simd, plainness, at);
-                let [r, g, _] = cloud.densities.load(simd, at);
-                let blood = (g - r * 2.0).max(0.0) * BLOOD.recip();
-                let blood = (blood * blood) * (blood * blood);
-                [load(simd, &cloud.weights, at) * plain * plain / (blood * blood + 1.0)]
+                [load(simd, &cloud.weights, at) * plain * plain]
             });
             let [light, dark, darkest] = classes(simd, cloud, &weights);
-            Self { light, dark, darkest, blue: blue(simd, cloud, &weights), extremes: extremes(simd, cloud) }
+            Self { light, dark, darkest, blue: blue(simd, cloud), extremes: extremes(simd, cloud) }
         })
     }
 }
@@ -146,8 +144,6 @@ fn darkness<S: Simd>(simd: S, cloud: &Cloud<'_>, weights: &[f32]) -> Column {
 /// smooth start keeps them continuous, where running to convergence would let them jump.
 #[inline(always)]
 fn classes<S: Simd>(simd: S, cloud: &Cloud<'_>, weights: &[f32]) -> [Vec3; 3] {
-    /// Each pixel is in both classes by this much, so that neither is ever empty.
-    const TRACE: f32 = 1e-6;
     let scores = darkness(simd, cloud, weights);
     let (mut next_cut, mut cut, mut middles) = (FIRST_CUT, (0.0, 0.0), [0.0; 2]);
     for _ in 0..ROUNDS {
@@ -175,12 +171,25 @@ fn classes<S: Simd>(simd: S, cloud: &Cloud<'_>, weights: &[f32]) -> [Vec3; 3] {
     means
 }
 
+/// The mean of the blue pixels that are a little denser than most. The tissue's weights would not
+/// do, since beside a dense chromogen they drop pale nuclei.
 #[inline(always)]
-fn blue<S: Simd>(simd: S, cloud: &Cloud<'_>, weights: &[f32]) -> Vec3 {
+fn blue<S: Simd>(simd: S, cloud: &Cloud<'_>) -> Vec3 {
+    let [weights] = columns!(simd, cloud.len(), at => {
+        let [r, _, b] = cloud.densities.load(simd, at);
+        let purity = ramps::<S>(load(simd, &cloud.hues[0], at), BLUE);
+        [ramps::<S>(r - b, BLUE) * purity * purity + load(simd, &cloud.weights, at) * TRACE]
+    });
+    let [total, logs] = sums!(simd, cloud.len(), at => {
+        let weight = load(simd, &weights, at);
+        [weight, weight * simd::ln(simd, load(simd, &cloud.levels, at), Precision::Byte)]
+    });
+    let per_level = ((-logs / total.max(1e-30)).exp() / BLUE_LEAD) as f32;
     mean(sums!(simd, cloud.len(), at => {
-        let amount = load(simd, &cloud.levels, at).min(3.0 * cloud.typical);
-        let purity = ramps::<S>(load(simd, &cloud.hues[0], at), BLUE) + 1e-6;
-        terms::<S>(load(simd, weights, at) * amount * purity, cloud.densities.load(simd, at))
+        let level = load(simd, &cloud.levels, at) * per_level;
+        let square = level * level;
+        let peak = square / (square * square * square + 2.0);
+        terms::<S>(load(simd, &weights, at) * peak, cloud.densities.load(simd, at))
     }))
 }
 

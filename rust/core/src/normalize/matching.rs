@@ -10,6 +10,7 @@ use super::stains::Strength;
 use super::tone_map::{self, KNOTS, ToneMap};
 use crate::estimate::{Evidence, Tones, ramp};
 use crate::linalg::{self, IDENTITY, Mat3, Vec3};
+use crate::recolor::TOE_REACH;
 use crate::simd::each;
 use crate::{Profile, depth};
 
@@ -31,10 +32,10 @@ const KEPT_CONTRAST: f64 = 0.5;
 const PALE_SHARE: f64 = 0.65;
 /// Tones are ordered by red density, which eosin hardly has, and a little green against noise.
 const TONE_READING: Vec3 = [0.95, 0.05, 0.0];
-/// Beside a chromogen they are ordered by blueness, so that brown is not moved at all.
-const BLUE_READING: Vec3 = [1.0, 0.0, -0.75];
+/// Beside a chromogen they are ordered by blueness, so that brown and black are hardly moved.
+const BLUE_READING: Vec3 = [1.0, 0.0, -0.9];
 /// The shift of blue grows up to this many times that of a typical nucleus.
-const BEYOND_BLUE: f64 = 1.6;
+const BEYOND_BLUE: f64 = 2.0;
 /// No part of the path is more than so many times steeper or flatter than the overall gain.
 const STEEPEST: f64 = 6.0;
 /// The largest overall gain, and that of a nuclear stain alone, which would hide a chromogen.
@@ -191,7 +192,7 @@ fn all_tones(from: &Side<'_>, to: &Side<'_>, strength: Strength) -> [ToneMap; 2]
     });
     let bold = ToneMap {
         whites: [from.white, to.white],
-        toe: gain.recip().min(1.0),
+        toe: 1.0,
         matrix: linalg::ridge_regression(
             &own[..2],
             &goals[..2],
@@ -202,6 +203,9 @@ fn all_tones(from: &Side<'_>, to: &Side<'_>, strength: Strength) -> [ToneMap; 2]
         knots: [0.0; KNOTS],
         shifts: [[0.0; 3]; KNOTS],
     };
+    let gain_of_noise =
+        linalg::transpose(&bold.matrix).map(linalg::norm).into_iter().fold(1.0, f64::max);
+    let bold = ToneMap { toe: gain_of_noise.recip(), ..bold };
     let points = waypoints(from, own).map(|point| bold.eased(point));
     let bold = through(bold, &points, &waypoints(to, goals), gain);
 
@@ -253,6 +257,8 @@ fn waypoints(side: &Side<'_>, landmarks: Mat3) -> [Vec3; KNOTS] {
 
 /// `map` with the path that leads each of `points` as near to its goal as its slope may.
 fn through(mut map: ToneMap, points: &[Vec3; KNOTS], goals: &[Vec3; KNOTS], gain: f64) -> ToneMap {
+    // The path begins beyond the noise of glass.
+    map.knots[0] = map.toe * TOE_REACH;
     for k in 1..KNOTS {
         map.knots[k] = linalg::dot(points[k], map.reading).max(map.knots[k - 1]);
         let most = (map.knots[k] - map.knots[k - 1]) * gain * (STEEPEST - 1.0);

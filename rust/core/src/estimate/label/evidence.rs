@@ -27,6 +27,8 @@ const PINK: (f64, f64) = (0.045, 0.1);
 /// scanners show hematoxylin as purple.
 const NUCLEAR: (f64, f64) = (0.025, 0.125);
 const CREDITS: (f64, f64) = (0.5, 0.1);
+/// Nuclei stand out from this logarithm of their red density, over that of the lighter tissue.
+const STANDING_OUT: (f64, f64) = (0.45, 0.95);
 
 /// What a sample shows, whichever candidate names it. So it changes little when the name does.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,7 +62,7 @@ impl Evidence {
             .any(|staining| staining.has(Dye::Hematoxylin) && staining.has(Dye::Eosin));
         let chromogen = of_role(Role::Chromogen);
         Self {
-            nuclei: if is_he { hematoxylin(colors) } else { 1.0 },
+            nuclei: if is_he { nuclei(colors) } else { 1.0 },
             counterstain: if is_he {
                 eosin(colors)
             } else {
@@ -73,7 +75,7 @@ impl Evidence {
 
     /// What the typical `colors` of hematoxylin with eosin or a `chromogen` say by themselves.
     pub(in crate::estimate) fn of_colors(colors: &Colors, chromogen: f64) -> Self {
-        Self { nuclei: hematoxylin(colors), counterstain: eosin(colors), chromogen, unknown: 0.0 }
+        Self { nuclei: nuclei(colors), counterstain: eosin(colors), chromogen, unknown: 0.0 }
     }
 }
 
@@ -99,10 +101,10 @@ pub(super) fn presence(
             vectorized!(simd => shown(simd, cloud, &readers, is_he.then_some((plainness, usual))))
         }
     };
-    let [nuclei, pink] = if is_he { [hematoxylin(colors), eosin(colors)] } else { [0.0; 2] };
+    let [blue, pink] = if is_he { [hematoxylin(colors), eosin(colors)] } else { [0.0; 2] };
     by_pixels.map(|shown| {
         each!(stain => match staining.dyes[stain] {
-            Some(Dye::Hematoxylin) if is_he => nuclei,
+            Some(Dye::Hematoxylin) if is_he => blue,
             Some(Dye::Eosin) if is_he => pink,
             _ => shown[stain],
         })
@@ -139,9 +141,17 @@ fn shown<S: Simd>(
 
 fn hematoxylin(colors: &Colors) -> f64 {
     let ([blueness, _], [light_blueness, _]) = (hue(colors.darkest), hue(colors.light));
-    let contrast = (colors.darkest[0].max(0.01) / colors.light[0].max(0.01)).ln();
-    let score = blueness + CREDITS.0 * (blueness - light_blueness) + CREDITS.1 * contrast;
+    let score = blueness + CREDITS.0 * (blueness - light_blueness) + CREDITS.1 * contrast(colors);
     ramp(score, NUCLEAR.0, NUCLEAR.1)
+}
+
+/// Nuclei can only be told from stroma by their tone if they are the darker.
+fn nuclei(colors: &Colors) -> f64 {
+    hematoxylin(colors) * ramp(contrast(colors), STANDING_OUT.0, STANDING_OUT.1)
+}
+
+fn contrast(colors: &Colors) -> f64 {
+    (colors.darkest[0].max(0.01) / colors.light[0].max(0.01)).ln()
 }
 
 fn eosin(colors: &Colors) -> f64 {

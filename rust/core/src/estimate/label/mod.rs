@@ -19,6 +19,8 @@ use crate::{Error, Result, Vectors};
 const PRECEDENCE: f64 = 0.02;
 /// A stain without a trace counts against a staining as this much unexplained tissue does.
 const COST_OF_ABSENCE: f64 = 0.1;
+/// A candidate is ruled out once another explains this much more.
+const OUTDONE: f64 = 0.08;
 /// Between these shares of unexplained tissue, a staining turns from known to unknown.
 const UNKNOWN: (f64, f64) = (0.4, 0.7);
 
@@ -121,10 +123,13 @@ impl Stainings {
             })
             .collect();
         let presences: Vec<_> = fits.iter().map(|fit| fit.3).collect();
+        let unexplained_by_first = fits[0].2;
         fits.sort_by(|a, b| a.0.total_cmp(&b.0));
         let (_, choice, unexplained, presence, explained) = fits.swap_remove(0);
         let unknown = ramp(unexplained, UNKNOWN.0, UNKNOWN.1);
-        let evidence = Evidence::of(&self.candidates, &presences, colors, unknown);
+        let mut evidence = Evidence::of(&self.candidates, &presences, colors, unknown);
+        // The darkest DAB can look pink, but then the first candidate explains the rest less well.
+        evidence.counterstain *= ramp(unexplained_by_first - unexplained, OUTDONE, 0.0);
         (Label { choice, unexplained, presence, evidence }, explained)
     }
 }

@@ -39,11 +39,13 @@ fn flags(test: TissueTest, od: [f32; 3]) -> u32 {
     let ([r, g, b], least, most) = (od, tissue::least(od), tissue::most(od));
     let is_cold = (r > PEN_DENSITY) & !test.expects_cyan;
     // Dark nuclei can be as blue as pen, but they absorb more of the green and blue light too.
-    let is_blue = is_cold & (r > 0.97 * g) & (b < 0.38 * r);
+    let is_blue = is_cold & (r > 0.85 * g) & (b < 0.5 * r);
     let is_navy = is_cold & (r > 0.62 * g) & (b < 0.8 * r);
     let is_green = (r > 0.5 * PEN_DENSITY) & (g < 0.8 * r) & (g < 1.1 * b) & !test.expects_cyan;
+    // A level of noise is more density near black.
+    let noise = NOISE * (1.0 + least * least);
     let is_grey =
-        (most - least < GREY.0 * (least - GREY.1)) & (b < g + NOISE) & !test.expects_black;
+        (most - least < GREY.0 * (least - GREY.1)) & (b < g + noise) & !test.expects_black;
 
     let flag = |flag: u8, holds: bool| if holds { u32::from(flag) } else { 0 };
     let stained = u32::from(STAINED)
