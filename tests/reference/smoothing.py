@@ -28,7 +28,7 @@ def deviation(hue, total):
     weight = window_mean(total) + 1e-4
     mean, share = window_mean(total**2) / weight, window_mean(hue) / weight
     variance = window_mean(total**3) / weight - mean**2
-    slope = (window_mean(hue * total) / weight - share * mean) / (variance + 0.7)
+    slope = (window_mean(hue * total) / weight - share * mean) / (variance + 2)
     return hue - total * (share + slope * (total - mean))
 
 

@@ -13,7 +13,7 @@ use crate::pixels::{Block, Pipeline};
 use crate::simd::Precision;
 
 /// How far outside a colour may land, in CIELAB units: about what the eye just sees in tissue.
-const MARGIN: f32 = 5.5;
+const MARGIN: f32 = 4.5;
 const DIRECTIONS: usize = 12;
 
 static TO_LAB: LazyLock<Pipeline> = LazyLock::new(lab::measure);

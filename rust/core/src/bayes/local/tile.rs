@@ -14,7 +14,7 @@ use crate::{Result, density};
 
 /// The ridge on a colour line's slope, in squared concentration. Where the total varies by less than
 /// its root, the stains' shares are nearly constant across the window.
-const SLOPE_RIDGE: f32 = 0.7;
+const SLOPE_RIDGE: f32 = 2.0;
 /// A window of bare glass counts as holding this mean concentration, so that its hue is defined.
 const LEAST_TOTAL: f32 = 1e-4;
 /// Black padding is denser than this in every channel: 12 of 255 leaves room for compression.
