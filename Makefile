@@ -10,6 +10,8 @@ GROUPS := build test loaders peers readers bench lint docs release
 
 export UV_HTTP_TIMEOUT ?= 180
 export PYO3_PYTHON := $(BIN)/python
+# uv leaves packages uncompiled: without a cache, each process that a test starts compiles PyTorch.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test loaders test-loaders test-programs lint docs wheel check-wheel pins clean
 .PHONY: bench bench-targets bench-wide
