@@ -14,8 +14,9 @@ import numpy as np
 import pytest
 
 import stainrs as sr
+from processes import START_METHODS
 
-METHODS = multiprocessing.get_all_start_methods()
+METHODS = START_METHODS
 LARGE = np.random.default_rng(0).integers(0, 256, (800, 800, 3), dtype=np.uint8)
 TIMEOUT = 120
 

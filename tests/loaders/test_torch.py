@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 
 import stainrs as sr
+from processes import START_METHODS
 
 torch = pytest.importorskip("torch", reason="needs PyTorch: run `make test-loaders`")
 
-METHODS = multiprocessing.get_all_start_methods()
+METHODS = START_METHODS
 QUICKEST = "fork" if "fork" in METHODS else "spawn"
 TILE = sr.datasets.synthetic_tissue((64, 64)).image
 BANK = sr.StainBank([sr.estimate(TILE), sr.preset("he")])

@@ -12,6 +12,7 @@ import tifffile
 from PIL import Image
 
 import stainrs as sr
+from processes import START_METHODS
 from slide_files import drop_tile, overwrite, scale, section, write_scn, write_slide, write_svs
 from stainrs import slides
 from stainrs.files import read_image, write_image
@@ -364,7 +365,7 @@ def read_in_threads(slide):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.parametrize("method", START_METHODS)
 def test_processes_and_threads_read_one_open_slide(tmp_path, monkeypatch, image, method):
     pytest.importorskip("openslide")
     monkeypatch.chdir(tmp_path)

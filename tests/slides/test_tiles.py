@@ -1,4 +1,3 @@
-import multiprocessing
 import pickle
 from collections.abc import Sequence
 
@@ -6,6 +5,7 @@ import numpy as np
 import pytest
 
 import stainrs as sr
+from processes import START_METHODS
 from slide_files import drop_tile, scale, section, write_scn, write_slide
 from stainrs import slides
 
@@ -152,7 +152,7 @@ def test_fitting_the_normalizer_again_changes_no_tile(path, tile):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.parametrize("method", START_METHODS)
 def test_in_a_data_loader(path, normalizer, method):
     torch = pytest.importorskip("torch")
     tiles = slides.Tiles(path, 64, normalizer=normalizer)
