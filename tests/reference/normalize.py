@@ -104,7 +104,7 @@ def matched(image, source, target):
 def _landmarks(profile):
     glass = np.clip(-np.log(profile.white), 0, 0.15)
     light, dark, darkest, _ = profile.native.tones[0] + glass
-    tail = (darkest[0] / dark[0] / 1.3) ** 0.4
+    tail = (darkest[0] / dark[0] / 1.55) ** 0.45
     return np.array([light * tail, dark / tail, darkest]), glass
 
 

@@ -22,7 +22,7 @@ const USUAL_GLASS: f64 = 0.15;
 const CLEAR_GLASS: (f64, f64) = (0.08, 0.1);
 /// A long tail of dark chromatin means vesicular nuclei, whose pale insides fell into the light
 /// class. Both classes are corrected by this power of the tail, over its usual length.
-const VESICULAR: (f64, f64) = (0.4, 1.3);
+const VESICULAR: (f64, f64) = (0.45, 1.55);
 /// The darkest chromatin goes this share of the way to the target's, so that mitoses stay dark.
 const DARKEST_SHARE: f64 = 0.5;
 /// Nuclei keep this power of their contrast to the cytoplasm, or solid ones would vanish in the
