@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 pub mod module {
     use pyo3::prelude::*;
     use stainrs_core::augment;
-    use stainrs_core::linalg::{Mat3, Vec3};
+    use stainrs_core::math::linalg::{Mat3, Vec3};
 
     use crate::pipeline::Pipeline;
     use crate::profile::Profile;

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use stainrs_core::bayes::{self, Algorithm, Evidence, Fit, Smoother, Solver, Spectrum, Stopping};
 use stainrs_core::estimate::Estimate;
-use stainrs_core::linalg::Vec3;
+use stainrs_core::math::linalg::Vec3;
 use stainrs_core::pixels::Image;
 
 use crate::arrays::{self, Array};

@@ -5,8 +5,8 @@ use pyo3::prelude::*;
 #[pymodule(submodule, name = "bits")]
 pub mod module {
     use pyo3::prelude::*;
-    use stainrs_core::bits;
-    use stainrs_core::linalg::Vec3;
+    use stainrs_core::math::linalg::Vec3;
+    use stainrs_core::pixels::bits;
 
     use crate::arrays::{self, Array};
     use crate::call::ImageError;

@@ -4,8 +4,8 @@ use ndarray::Ix3;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use stainrs_core::estimate::{self, Densities, Estimate, Stainings, Survey};
-use stainrs_core::linalg::Vec3;
-use stainrs_core::parallel;
+use stainrs_core::math::linalg::Vec3;
+use stainrs_core::runtime::parallel;
 
 use crate::arrays::{self, Array};
 use crate::call::{ImageError, detached, raise};

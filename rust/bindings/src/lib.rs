@@ -37,7 +37,7 @@ mod _core {
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
-        stainrs_core::interrupt::set_poll(crate::call::is_interrupted);
+        stainrs_core::runtime::interrupt::set_poll(crate::call::is_interrupted);
         // Detects the CPU now, so that no fork can catch another thread doing it.
         stainrs_core::simd::level();
         module.add("__version__", env!("CARGO_PKG_VERSION"))

@@ -1,7 +1,7 @@
 //! `stainrs._core.measure`.
 
 use pyo3::prelude::*;
-use stainrs_core::linalg::Vec3;
+use stainrs_core::math::linalg::Vec3;
 use stainrs_core::measure::{self, Tally};
 
 use crate::arrays::{self, Array};

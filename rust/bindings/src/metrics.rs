@@ -5,10 +5,11 @@ use pyo3::prelude::*;
 #[pymodule(submodule, name = "metrics")]
 pub mod module {
     use pyo3::prelude::*;
-    use stainrs_core::linalg::Vec3;
+    use stainrs_core::maps::lab;
+    use stainrs_core::math::linalg::Vec3;
     use stainrs_core::metrics::{self, Difference, Source, Ssim};
     use stainrs_core::pixels::{self, Image, Moments, Values};
-    use stainrs_core::{lab, parallel};
+    use stainrs_core::runtime::parallel;
 
     use crate::arrays::{self, Array};
     use crate::call::{ImageError, OptionError, detached};

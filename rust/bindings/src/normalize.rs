@@ -1,7 +1,7 @@
 //! `stainrs._core.normalize`.
 
 use pyo3::prelude::*;
-use stainrs_core::linalg::Vec3;
+use stainrs_core::math::linalg::Vec3;
 use stainrs_core::normalize::colors::{self, Method, Statistics};
 use stainrs_core::normalize::matching;
 use stainrs_core::normalize::stains::{self, Recipe, Strength};
@@ -69,7 +69,7 @@ impl Colors {
         let statistics = Statistics::from_rows(method_named(method)?, &rows).ok_or_else(|| {
             ProfileError::new_err(format!("{} rows are not those of {method}", rows.len()))
         })?;
-        let bits = stainrs_core::bits::of_white(white).or(bits);
+        let bits = stainrs_core::pixels::bits::of_white(white).or(bits);
         Ok(Self(colors::Colors { statistics, white, bits, tissue_pixels }))
     }
 

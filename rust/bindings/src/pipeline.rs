@@ -3,10 +3,11 @@
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyTuple};
 use pythonize::{depythonize, pythonize};
-use stainrs_core::affine::Affine;
-use stainrs_core::linalg::{Mat3, Vec3};
+use stainrs_core::maps::affine::Affine;
+use stainrs_core::maps::{density, recolor, unmix};
+use stainrs_core::math::linalg::{Mat3, Vec3};
+use stainrs_core::pixels::bits;
 use stainrs_core::pixels::{self, Job, Values};
-use stainrs_core::{bits, density, recolor, unmix};
 
 use crate::arrays::{self, Array};
 use crate::call::{ImageError, OptionError, detached, raise};

@@ -2,9 +2,9 @@
 
 use pyo3::prelude::*;
 use stainrs_core::estimate::{Colors, EXTREMES, Evidence, Tones};
-use stainrs_core::linalg::Vec3;
-use stainrs_core::profile::{Role, Status};
-use stainrs_core::{Vectors, bits};
+use stainrs_core::math::linalg::Vec3;
+use stainrs_core::pixels::bits;
+use stainrs_core::profile::{Role, Status, Vectors};
 
 use crate::call::{ProfileError, raise};
 

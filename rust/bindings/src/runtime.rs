@@ -1,7 +1,8 @@
 //! Threads and vector levels.
 
 use pyo3::prelude::*;
-use stainrs_core::{parallel, simd};
+use stainrs_core::runtime::parallel;
+use stainrs_core::simd;
 
 use crate::call::raise;
 

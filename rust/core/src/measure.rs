@@ -2,12 +2,13 @@
 
 use ndarray::ArrayView2;
 
-use crate::affine::Affine;
 use crate::estimate::TissueTest;
-use crate::linalg::Vec3;
+use crate::maps::affine::Affine;
+use crate::maps::density;
+use crate::math::linalg::Vec3;
 use crate::pixels::{BLOCK, Block, Image, Pipeline};
 use crate::simd::{Precision, Select, Simd, SimdBase, SimdFloat, each, splat, vectorized};
-use crate::{Profile, Result, density};
+use crate::{Profile, Result};
 
 /// Below 2% of white in a channel, noise and stray light decide its density.
 const SATURATED_DENSITY: f32 = 3.9;

@@ -4,13 +4,14 @@ mod pipelines;
 
 use ndarray::{ArrayView2, ArrayViewMut, Ix1, Ix2, Ix3};
 use pyo3::prelude::*;
-use stainrs_core::affine::Affine;
+use stainrs_core::Vectors;
 use stainrs_core::compat::estimate::{self, Rank, Selection};
 use stainrs_core::compat::{histomics, hsi, lightness, passes, snmf};
 use stainrs_core::estimate::Densities;
-use stainrs_core::linalg::{Mat3, Vec3};
+use stainrs_core::maps::affine::Affine;
+use stainrs_core::math::linalg::{Mat3, Vec3};
 use stainrs_core::pixels::{Image, Moments};
-use stainrs_core::{Vectors, parallel};
+use stainrs_core::runtime::parallel;
 
 use crate::arrays::{self, Array};
 use crate::call::{ImageError, detached, raise};

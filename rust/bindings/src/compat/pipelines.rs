@@ -1,10 +1,10 @@
 //! Passes that the drop-in modules put in a row.
 
 use pyo3::prelude::*;
-use stainrs_core::affine::Affine;
 use stainrs_core::compat::{byte_lab, histomics, passes};
-use stainrs_core::lab;
-use stainrs_core::linalg::{Mat3, Vec3};
+use stainrs_core::maps::affine::Affine;
+use stainrs_core::maps::lab;
+use stainrs_core::math::linalg::{Mat3, Vec3};
 
 use crate::pipeline::Pipeline;
 

@@ -2,10 +2,11 @@
 
 use std::array::from_fn;
 
-use crate::affine::Affine;
-use crate::linalg::{self, Mat3, Vec3};
+use crate::Profile;
+use crate::maps::affine::Affine;
+use crate::maps::recolor;
+use crate::math::linalg::{self, Mat3, Vec3};
 use crate::pixels::Pipeline;
-use crate::{Profile, recolor};
 
 /// The pass that gives each stain's concentration a gain and a bias (Tellez et al., 2018).
 pub fn concentration_jitter(stains: &Profile, gain: Vec3, bias: Vec3) -> Pipeline {

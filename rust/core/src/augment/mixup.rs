@@ -3,13 +3,14 @@
 
 use std::array::from_fn;
 
-use crate::affine::Affine;
-use crate::linalg::{self, Mat3, Vec3};
+use crate::Profile;
+use crate::maps::affine::Affine;
+use crate::maps::{depth, recolor};
+use crate::math::linalg::{self, Mat3, Vec3};
 use crate::normalize::matching;
 use crate::normalize::stains::Strength;
 use crate::pixels::Pipeline;
 use crate::profile::Status;
-use crate::{Profile, depth, recolor};
 
 /// Equations 2 to 4, on non-negative concentrations and the source's white.
 pub fn published_mixup(source: &Profile, target: &Profile, weight: f64, scale: f64) -> Pipeline {

@@ -3,7 +3,8 @@
 use super::spectrum::{PerNode, Spectrum};
 use super::updates::{Concentrations, State, white_noise_variance};
 use super::{Fit, Stopping};
-use crate::{Result, Vectors, interrupt};
+use crate::runtime::interrupt;
+use crate::{Result, Vectors};
 
 /// The cap on `alpha / beta`. Real images stay below 100, and flat ones would reach infinity.
 const MOST_SMOOTHING: f64 = 1e5;

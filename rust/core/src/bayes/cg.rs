@@ -4,7 +4,7 @@ use ndarray::ArrayViewMut3;
 
 use super::region::{Plane, RUN, Region, dot};
 use super::updates::{Concentrations, MapProducts, PrecisionMatrix, Unexplained};
-use crate::linalg::{self, IDENTITY};
+use crate::math::linalg::{self, IDENTITY};
 use crate::simd::vectorized;
 use crate::{Result, Vectors};
 

@@ -6,10 +6,11 @@ use ndarray::{Array2, ArrayViewMut3, s};
 
 use super::region::Masked;
 use super::{Algorithm, Evidence, Fit, Smoother, Solver, Spectrum, Stopping, model};
+use crate::Result;
 use crate::estimate::{self, Estimate, Mask, Method, Options, Survey, Tissue};
-use crate::linalg::Vec3;
+use crate::math::linalg::Vec3;
 use crate::pixels::Image;
-use crate::{Result, parallel};
+use crate::runtime::parallel;
 
 /// Summaries hold density against full scale, since the white point is only known at the end.
 const FULL_SCALE: Vec3 = [1.0; 3];

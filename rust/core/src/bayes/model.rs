@@ -9,9 +9,11 @@ use super::region::Region;
 use super::transform::{Coefficients, PASS_WORK, TASK_PIXELS};
 use super::updates::State;
 use super::{Algorithm, Spectrum, cg, rectangles, updates};
-use crate::affine::Affine;
-use crate::linalg::Vec3;
-use crate::{Result, Vectors, density, parallel};
+use crate::maps::affine::Affine;
+use crate::maps::density;
+use crate::math::linalg::Vec3;
+use crate::runtime::parallel;
+use crate::{Result, Vectors};
 
 /// How to solve equation 23.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

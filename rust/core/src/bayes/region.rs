@@ -9,11 +9,13 @@ use std::ops::{Deref, DerefMut};
 use ndarray::{ArrayView2, ArrayViewMut3, Axis, s};
 
 use super::spectrum::{PerNode, count_eigenvalues};
-use crate::affine::Affine;
-use crate::linalg::{self, Vec3};
+use crate::maps::affine::Affine;
+use crate::maps::{density, unmix};
+use crate::math::linalg::{self, Vec3};
 use crate::pixels::{Image, ImageMut, Job, run_all};
+use crate::runtime::{memory, parallel};
 use crate::simd::{MAX_LANES, Simd, SimdBase, SimdFloat, splat, vectorized};
-use crate::{Result, Vectors, density, memory, parallel, unmix};
+use crate::{Result, Vectors};
 
 /// Values in one task.
 const TASK: usize = 32 * 1024;

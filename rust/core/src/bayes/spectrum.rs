@@ -11,10 +11,11 @@ use fearless_simd::f32x8;
 
 use super::dct::Dct;
 use super::transform::{Coefficients, ColumnPair, PASS_WORK, TASK_PIXELS};
-use crate::linalg::{self, Mat3, Vec3};
+use crate::math::linalg::{self, Mat3, Vec3};
 use crate::pixels::{Image, Pipeline};
+use crate::runtime::parallel;
 use crate::simd::{Simd, SimdBase, SimdFloat, each, vectorized};
-use crate::{Error, Result, parallel};
+use crate::{Error, Result};
 
 /// The number of nodes. They are evenly spaced in the root of the eigenvalue, like frequencies.
 pub const NODES: usize = 1024;

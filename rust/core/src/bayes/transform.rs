@@ -9,10 +9,11 @@ use bytemuck::cast_slice_mut;
 use ndarray::{Array2, Array3, ArrayView2, ArrayViewMut2, ArrayViewMut3, Axis, Slice, s};
 
 use super::dct::Dct;
-use crate::linalg::Vec3;
+use crate::Result;
+use crate::math::linalg::Vec3;
 use crate::pixels::{Image, ImageMut, Pipeline, Sample, typed};
+use crate::runtime::{memory, parallel};
 use crate::simd::{each, vectorized};
-use crate::{Result, memory, parallel};
 
 /// Rows that are transposed together: four cache lines of each column pair.
 const BAND: usize = 32;

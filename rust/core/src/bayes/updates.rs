@@ -5,7 +5,7 @@
 //! number of pixels.
 
 use super::spectrum::{EIGENVALUES, PerNode, Spectrum};
-use crate::linalg::{self, Mat3, Vec3};
+use crate::math::linalg::{self, Mat3, Vec3};
 use crate::{Result, Vectors};
 
 /// No image counts as cleaner than rounding to 8 bits leaves white, whatever its type. This keeps

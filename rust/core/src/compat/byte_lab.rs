@@ -4,12 +4,12 @@
 //! level, so the steps are followed here.
 
 use super::passes::{rescale, unbounded};
-use crate::affine::Affine;
-use crate::lab;
-use crate::levels::Round;
-use crate::linalg::{Mat3, Vec3};
+use crate::maps::affine::Affine;
+use crate::maps::lab;
+use crate::maps::levels::Round;
+use crate::maps::power::{CubeRoot, Linearize};
+use crate::math::linalg::{Mat3, Vec3};
 use crate::pixels::Pipeline;
-use crate::power::{CubeRoot, Linearize};
 use crate::simd::Precision;
 
 /// Steps of linear light, and of X, Y and Z.

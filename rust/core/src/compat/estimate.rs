@@ -1,10 +1,11 @@
 //! The native solvers, on the pixels that another tool would choose and with its percentiles.
 
 use crate::estimate::{Densities, Plane, nmf, order};
-use crate::linalg::{self, Vec3};
+use crate::math::linalg::{self, Vec3};
 use crate::pixels::{Block, Image, Pipeline};
+use crate::runtime::interrupt;
 use crate::simd::{MAX_LANES, Precision, Simd, SimdBase, SimdMask, each, vectorized};
-use crate::{Result, Vectors, interrupt};
+use crate::{Result, Vectors};
 
 /// Which pixels count as tissue.
 #[derive(Clone, Copy, Debug)]

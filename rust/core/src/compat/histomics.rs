@@ -4,11 +4,11 @@ use std::f64::consts::LOG2_E;
 
 use super::passes::unbounded;
 use crate::Vectors;
-use crate::affine::Affine;
-use crate::density::{Exp2, Log};
 use crate::estimate::{Densities, Plane};
-use crate::levels::Clamp;
-use crate::linalg::{self, IDENTITY, Mat3, Vec3};
+use crate::maps::affine::Affine;
+use crate::maps::density::{Exp2, Log};
+use crate::maps::levels::Clamp;
+use crate::math::linalg::{self, IDENTITY, Mat3, Vec3};
 use crate::pixels::Pipeline;
 use crate::simd::Precision;
 

@@ -2,9 +2,10 @@
 
 use std::f32::consts::TAU;
 
+use crate::Result;
 use crate::pixels::{Image, Pipeline, PixelFn, Stage};
+use crate::runtime::parallel;
 use crate::simd::{Lanes3, Precision, Select, Simd, SimdBase, polynomial, splat};
-use crate::{Result, parallel};
 
 /// Writes those of what `pipeline` makes of each pixel of `image`, row by row.
 pub fn convert(pipeline: &Pipeline, image: Image<'_>, out: &mut [[f64; 3]]) -> Result<()> {

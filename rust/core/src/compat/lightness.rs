@@ -5,10 +5,11 @@
 use std::array::from_fn;
 
 use super::byte_lab::{self, LIGHT_STEPS, WEIGHT_STEPS};
-use crate::cumulative::Cumulative;
+use crate::Result;
+use crate::math::cumulative::Cumulative;
 use crate::pixels::{Block, Pipeline};
+use crate::runtime::parallel;
 use crate::simd::Precision;
-use crate::{Result, parallel};
 
 const TASK_PIXELS: usize = 64 * 1024;
 const WEIGHT_UNIT: u32 = WEIGHT_STEPS as u32;

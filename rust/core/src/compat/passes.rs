@@ -1,13 +1,14 @@
 //! Passes between images, densities and concentrations, in another tool's convention.
 
-use crate::affine::Affine;
-use crate::density::{self, Log};
-use crate::levels::{Clamp, Masked, Round};
-use crate::linalg::{self, Mat3, Vec3};
+use crate::maps::affine::Affine;
+use crate::maps::density::{self, Log};
+use crate::maps::lab;
+use crate::maps::levels::{Clamp, Masked, Round};
+use crate::maps::unmix::{self, NonNegative};
+use crate::math::linalg::{self, Mat3, Vec3};
 use crate::pixels::{Pipeline, Values};
 use crate::simd::Precision;
-use crate::unmix::{self, NonNegative};
-use crate::{Result, Vectors, lab};
+use crate::{Result, Vectors};
 
 /// How a tool gets density from a decoded sample: `-ln(x * gain + offset)`, within limits.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -4,13 +4,14 @@
 //! each in turn. `eta` is the greatest density.
 
 use super::passes::unbounded;
-use crate::affine::Affine;
 use crate::estimate::Densities;
-use crate::linalg::{self, IDENTITY, Mat3, Vec3};
+use crate::maps::affine::Affine;
+use crate::maps::unmix::NonNegative;
+use crate::math::linalg::{self, IDENTITY, Mat3, Vec3};
 use crate::pixels::{BLOCK, Block, Pipeline};
+use crate::runtime::parallel;
 use crate::simd::{Precision, Simd, SimdBase, SimdFloat, each, splat, vectorized};
-use crate::unmix::NonNegative;
-use crate::{Result, Vectors, parallel};
+use crate::{Result, Vectors};
 
 /// As in HistomicsTK, whose answer is the state after so many, converged or not.
 const ROUNDS: usize = 30;

@@ -3,7 +3,7 @@
 use super::lanes::{Column, columns, load, ramps, sums};
 use super::sample::LEAST_DENSITY;
 use super::{Densities, Tissue};
-use crate::linalg::Vec3;
+use crate::math::linalg::Vec3;
 use crate::simd::{self, Precision, Simd, SimdBase, vectorized};
 
 /// A pixel counts in full from the second of these shares of the tissue's geometric mean on.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::linalg::{Mat3, Vec3};
+use crate::math::linalg::{Mat3, Vec3};
 use crate::simd::{Lanes3, MAX_LANES, Simd, SimdBase, SimdFloat, each, splat, vectorized};
 
 /// Pixels that are summed in single precision before the sum is widened.

@@ -4,11 +4,12 @@ use super::cloud::Cloud;
 use super::solve::{self, Method, Prior};
 use super::tones::{Colors, Tones};
 use super::{Densities, Mask, Options, SURVEY_WORK, Summary, Tissue, order};
-use crate::linalg::{self, Vec3};
+use crate::math::linalg::{self, Vec3};
 use crate::pixels::Image;
 use crate::profile::Role;
+use crate::runtime::parallel;
 use crate::simd::each;
-use crate::{Profile, Result, Vectors, parallel};
+use crate::{Profile, Result, Vectors};
 
 /// Stain vectors closer than this many degrees unmix only noise.
 const LEAST_ANGLE: f64 = 1.0;

@@ -28,7 +28,7 @@ pub use tones::{Colors, EXTREMES, Tones};
 
 pub(crate) use lanes::ramp;
 
-use crate::linalg::Vec3;
+use crate::math::linalg::Vec3;
 
 /// True where a pixel may be used; `None` allows all.
 pub type Mask<'a> = Option<ndarray::ArrayView2<'a, bool>>;

@@ -4,7 +4,7 @@ use super::cloud::Cloud;
 use super::label::{Dye, Evidence};
 use super::lanes::{Column, columns, dot, load, ramps, sums};
 use crate::Profile;
-use crate::linalg::{self, Vec3};
+use crate::math::linalg::{self, Vec3};
 use crate::simd::{self, Precision, Simd, SimdBase, each, vectorized};
 
 /// Darkness is red density, less this share of green so that dense eosin is not taken for nuclei.

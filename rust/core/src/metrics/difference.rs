@@ -5,8 +5,9 @@ use ndarray::ArrayView2;
 use super::ciede2000::ciede2000;
 use super::tiles::{Source, TILE_PIXELS, Tile};
 use crate::pixels::BLOCK;
+use crate::runtime::parallel;
 use crate::simd::{Lanes3, Select, Simd, SimdBase, SimdFloat, each, splat, vectorized};
-use crate::{Error, Result, parallel};
+use crate::{Error, Result};
 
 /// How the three channels of two pixels are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,8 +5,9 @@ use std::sync::Mutex;
 use ndarray::ArrayView2;
 
 use super::tiles::{Source, TILE_PIXELS, Tile};
-use crate::cumulative::Cumulative;
-use crate::{Result, parallel};
+use crate::Result;
+use crate::math::cumulative::Cumulative;
+use crate::runtime::parallel;
 
 /// Steps for each unit of `R + G + B`. As a multiple of 255 it counts 8-bit images exactly.
 const STEPS: usize = 255 * 64;

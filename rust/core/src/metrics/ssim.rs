@@ -9,8 +9,9 @@
 //! which needs no covariance, and is exactly 1 for equal images.
 
 use super::tiles::{PADDING, Source, Tile};
+use crate::runtime::parallel;
 use crate::simd::{Select, Simd, SimdBase, SimdFloat, splat, vectorized};
-use crate::{Error, Result, parallel};
+use crate::{Error, Result};
 
 const K1: f32 = 0.01;
 const K2: f32 = 0.03;

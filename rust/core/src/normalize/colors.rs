@@ -1,10 +1,12 @@
 //! Normalization by statistics of the tissue's colours, without a model of stains.
 
 use super::{histogram, reinhard};
+use crate::Result;
 use crate::estimate::{Mask, Options, Summary, Tissue};
-use crate::linalg::Vec3;
+use crate::maps::depth;
+use crate::math::linalg::Vec3;
 use crate::pixels::{Image, Pipeline};
-use crate::{Result, depth, parallel};
+use crate::runtime::parallel;
 
 /// The cost of one image's statistics, as [`parallel::map`] counts it.
 const WORK: usize = 96 * 1024;

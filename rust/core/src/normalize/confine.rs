@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 
 use super::tone_map::ToneMap;
 use crate::estimate::{Colors, EXTREMES};
-use crate::lab;
-use crate::linalg::Vec3;
+use crate::maps::lab;
+use crate::math::linalg::Vec3;
 use crate::pixels::{Block, Pipeline};
 use crate::simd::Precision;
 

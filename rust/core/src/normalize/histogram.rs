@@ -1,7 +1,7 @@
 //! Histogram matching of each channel, measured on tissue and holding glass in place.
 
-use crate::curves::{Course, Curves};
-use crate::linalg::Vec3;
+use crate::maps::curves::{Course, Curves};
+use crate::math::linalg::Vec3;
 use crate::pixels::Pipeline;
 use crate::simd::each;
 

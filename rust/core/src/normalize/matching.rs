@@ -8,11 +8,12 @@ use std::array::from_fn;
 use super::confine::confine;
 use super::stains::Strength;
 use super::tone_map::{self, KNOTS, ToneMap};
+use crate::Profile;
 use crate::estimate::{Evidence, Tones, ramp};
-use crate::linalg::{self, IDENTITY, Mat3, Vec3};
-use crate::recolor::TOE_REACH;
+use crate::maps::depth;
+use crate::maps::recolor::TOE_REACH;
+use crate::math::linalg::{self, IDENTITY, Mat3, Vec3};
 use crate::simd::each;
-use crate::{Profile, depth};
 
 /// Tones are compared as densities against full scale, so that it does not matter whether a tile
 /// showed glass. Glass that is dimmer than this is the lamp's doing, and is left out.

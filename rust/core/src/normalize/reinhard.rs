@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::affine::Affine;
-use crate::linalg::{self, Vec3};
+use crate::maps::affine::Affine;
+use crate::maps::{density, lab};
+use crate::math::linalg::{self, Vec3};
 use crate::pixels::{BLOCK, Block, Moments, Pipeline, PixelFn};
 use crate::simd::{Lanes3, Precision, Simd, SimdBase, SimdFloat, each};
-use crate::{density, lab};
 
 /// Pixels within this much lightness of white are glass, and only follow the white point.
 const GLASS_MARGIN: f64 = 2.5;

@@ -2,11 +2,12 @@
 
 use super::matching;
 use super::tone_map::keep_chromogens;
-use crate::affine::Affine;
-use crate::linalg::{self, Mat3};
+use crate::maps::affine::Affine;
+use crate::maps::{depth, recolor};
+use crate::math::linalg::{self, Mat3};
 use crate::pixels::Pipeline;
 use crate::profile::Status;
-use crate::{Profile, Vectors, depth, recolor};
+use crate::{Profile, Vectors};
 
 /// How pixels are redrawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

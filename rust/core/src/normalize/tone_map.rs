@@ -3,10 +3,10 @@
 use std::array::from_fn;
 
 use crate::Profile;
-use crate::affine::Affine;
-use crate::linalg::{self, IDENTITY, Mat3, Vec3};
+use crate::maps::affine::Affine;
+use crate::maps::recolor::{self, TOE_REACH};
+use crate::math::linalg::{self, IDENTITY, Mat3, Vec3};
 use crate::pixels::Pipeline;
-use crate::recolor::{self, TOE_REACH};
 use crate::simd::each;
 
 /// The points of a path.

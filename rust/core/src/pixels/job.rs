@@ -5,8 +5,9 @@ use ndarray::{ArrayView3, ArrayViewMut3, Axis};
 use super::bytes::BytePass;
 use super::values::clip_planes;
 use super::{Block, Image, ImageMut, Pipeline, Sample, Values, strip, typed};
+use crate::runtime::parallel;
 use crate::simd::Precision;
-use crate::{Error, Result, parallel};
+use crate::{Error, Result};
 
 /// One image's pass.
 pub struct Job<'a> {

@@ -4,6 +4,7 @@
 //! the first-level cache, run through the operations of a [`Pipeline`], and encoded again. So an
 //! operation is written once for all types, layouts and instruction sets, and has no loop tail.
 
+pub mod bits;
 mod block;
 mod bytes;
 mod codec;

@@ -4,7 +4,7 @@ use ndarray::ArrayView2;
 
 use super::{Block, Image, Pipeline};
 use crate::Result;
-use crate::linalg::{self, Vec3};
+use crate::math::linalg::{self, Vec3};
 use crate::simd::{Precision, Simd, SimdBase, SimdFloat, each, splat, vectorized};
 
 /// Sums from which means and deviations follow. They add up across images.

@@ -4,15 +4,15 @@ use serde::{Deserialize, Serialize};
 
 use super::padding::{Brightest, KeepBlack};
 use super::{Block, Stage};
-use crate::affine::Affine;
 use crate::augment::Hsv;
-use crate::curves::Curves;
-use crate::density::{Exp2, Log};
-use crate::levels::{Clamp, Masked, Round};
+use crate::maps::affine::Affine;
+use crate::maps::curves::Curves;
+use crate::maps::density::{Exp2, Log};
+use crate::maps::levels::{Clamp, Masked, Round};
+use crate::maps::path::Path;
+use crate::maps::power::{Cube, Linearize, Power};
+use crate::maps::unmix::NonNegative;
 use crate::normalize::reinhard::Fade;
-use crate::path::Path;
-use crate::power::{Cube, Linearize, Power};
-use crate::unmix::NonNegative;
 
 /// Declares the enum with one variant for each type, which converts into it.
 macro_rules! operations {

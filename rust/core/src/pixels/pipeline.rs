@@ -5,12 +5,13 @@ use serde::{Deserialize, Serialize};
 use super::padding::{KeepBlack, PADDING_LEVEL};
 use super::{BLOCK, Block, Image, ImageMut, Job, Operation, Sample, Values};
 use super::{operation, run_all, strip, typed};
-use crate::affine::Affine;
-use crate::density::{Exp2, Log};
-use crate::levels::Clamp;
-use crate::linalg::Vec3;
+use crate::maps::affine::Affine;
+use crate::maps::density::{Exp2, Log};
+use crate::maps::levels::Clamp;
+use crate::math::linalg::Vec3;
+use crate::runtime::parallel;
 use crate::simd::{Precision, each};
-use crate::{Error, Result, parallel};
+use crate::{Error, Result};
 
 /// What one pass does to each pixel, as plain data. Alpha is passed through; without operations it
 /// is a copy.

@@ -20,8 +20,9 @@ use std::ops::Range;
 use ndarray::{ArrayViewMut3, Axis, s};
 
 use super::region::Masked;
-use crate::linalg::{self, Mat3, Vec3};
-use crate::{Profile, Result, Vectors, parallel};
+use crate::math::linalg::{self, Mat3, Vec3};
+use crate::runtime::parallel;
+use crate::{Profile, Result, Vectors};
 pub use evidence::Evidence;
 use tile::Tile;
 

@@ -5,12 +5,13 @@ use ndarray::{ArrayViewMut3, aview_mut1};
 use super::evidence::{Evidence, Variances};
 use super::rows::{AREA, RADIUS, Ring, Row, Windows, vectors};
 use super::{HALO, Smoother};
-use crate::affine::Affine;
+use crate::Result;
 use crate::estimate::Mask;
-use crate::linalg::{Mat3, Vec3};
+use crate::maps::affine::Affine;
+use crate::maps::density;
+use crate::math::linalg::{Mat3, Vec3};
 use crate::pixels::Image;
 use crate::simd::{Lanes3, Precision, Select, Simd, SimdBase, SimdFloat, each, splat, vectorized};
-use crate::{Result, density};
 
 /// The ridge on a colour line's slope, in squared concentration. Where the total varies by less than
 /// its root, the stains' shares are nearly constant across the window.

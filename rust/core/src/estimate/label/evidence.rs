@@ -4,7 +4,7 @@ use super::{Dye, Staining};
 use crate::estimate::cloud::{Cloud, hue};
 use crate::estimate::lanes::{dot, load, ramp, ramps, sums};
 use crate::estimate::tones::Colors;
-use crate::linalg::{self, Mat3, Vec3};
+use crate::math::linalg::{self, Mat3, Vec3};
 use crate::profile::Role;
 use crate::simd::{Simd, SimdBase, each, splat, vectorized};
 

@@ -1,7 +1,7 @@
 //! The hues that some dyes can make together, on any scanner.
 
 use crate::estimate::cloud::hue;
-use crate::linalg::{self, Vec3};
+use crate::math::linalg::{self, Vec3};
 use crate::simd::{Simd, SimdBase, SimdFloat, splat};
 
 /// The common dyes, each by the most different ways in which it is seen.

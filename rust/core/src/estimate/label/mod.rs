@@ -10,7 +10,7 @@ use gamut::Gamut;
 use super::cloud::Cloud;
 use super::lanes::{Column, columns, load, ramp, sums};
 use super::tones::Colors;
-use crate::linalg::Vec3;
+use crate::math::linalg::Vec3;
 use crate::profile::Role;
 use crate::simd::{SimdFloat, vectorized};
 use crate::{Error, Result, Vectors};

@@ -5,8 +5,8 @@ use std::iter::successors;
 use ndarray::ArrayView3;
 
 use super::Mask;
-use crate::density::FLOOR;
 use crate::estimate::lanes::load;
+use crate::maps::density::FLOOR;
 use crate::pixels::{BLOCK, Block, Image, Sample, typed};
 use crate::simd::{self, Precision, Select, Simd, SimdBase, SimdFloat, each, splat, vectorized};
 

@@ -9,10 +9,11 @@ use std::cmp::Ordering;
 use super::glass::{self, Light};
 use super::tissue::{self, LEAST_DENSITY};
 use super::{Densities, Mask, Options, Survey, Tissue};
-use crate::bits::Depth;
 use crate::pixels::Image;
+use crate::pixels::bits::Depth;
+use crate::runtime::parallel;
 use crate::simd::each;
-use crate::{Error, Result, parallel};
+use crate::{Error, Result};
 
 /// The size of a full sample of tissue.
 pub(super) const MOST_PIXELS: usize = 16 * 1024;

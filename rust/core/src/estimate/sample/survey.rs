@@ -9,10 +9,11 @@ use super::summary::{Entry, MOST_PIXELS, Reservoir};
 use super::tissue::{self, LEAST_DENSITY, TissueTest, flags_of};
 use super::window::Window;
 use super::{Mask, Options, Summary, glass};
-use crate::bits;
+use crate::pixels::bits;
 use crate::pixels::{BLOCK, Block, Image, Pipeline};
+use crate::runtime::{interrupt, memory, parallel};
 use crate::simd::{Precision, each};
-use crate::{Error, Profile, Result, interrupt, memory, parallel};
+use crate::{Error, Profile, Result};
 
 /// An image gives so many tissue pixels for each pixel of its side, up to the second number.
 const SAMPLE_SIZE: (usize, usize) = (7, 4096);

@@ -1,7 +1,7 @@
 //! What counts as tissue: the one test of a pixel's colour, and a sample that has passed it.
 
 use super::Densities;
-use crate::linalg::Vec3;
+use crate::math::linalg::Vec3;
 use crate::pixels::{BLOCK, Block};
 use crate::simd::vectorized;
 use crate::{Profile, Vectors};

@@ -3,7 +3,7 @@
 use super::nmf;
 use crate::estimate::cloud::Cloud;
 use crate::estimate::lanes::{Column, columns, dot, load, ramp, sums};
-use crate::linalg::{self, Mat3, Vec3};
+use crate::math::linalg::{self, Mat3, Vec3};
 use crate::profile::Role;
 use crate::simd::{Simd, SimdBase, SimdFloat, each, vectorized};
 use crate::{Result, Vectors};

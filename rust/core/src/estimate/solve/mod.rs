@@ -8,7 +8,7 @@ pub(super) use fan::Prior;
 pub use plane::{Angles, Plane};
 
 use super::Densities;
-use crate::linalg::{self, Vec3};
+use crate::math::linalg::{self, Vec3};
 use crate::{Result, Vectors};
 
 /// A way of placing the stain vectors.

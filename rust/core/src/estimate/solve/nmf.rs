@@ -9,11 +9,12 @@ use std::ops::Range;
 
 use super::Plane;
 use crate::estimate::Densities;
-use crate::linalg::{self, IDENTITY, Mat3, Vec3};
+use crate::maps::unmix::{self, NonNegativePair, NonNegativeTriple};
+use crate::math::linalg::{self, IDENTITY, Mat3, Vec3};
 use crate::pixels::PixelFn;
+use crate::runtime::parallel;
 use crate::simd::{Precision, Simd, SimdBase, SimdFloat, each, splat, vectorized};
-use crate::unmix::{self, NonNegativePair, NonNegativeTriple};
-use crate::{Result, Vectors, parallel};
+use crate::{Result, Vectors};
 
 /// A round that moves the vectors by less than this is the last.
 const TOLERANCE: f64 = 2e-5;

@@ -1,7 +1,7 @@
 //! The plane that holds most of the density, and angles within it (Macenko et al., 2009).
 
 use crate::estimate::{Densities, order};
-use crate::linalg::{self, Vec3};
+use crate::math::linalg::{self, Vec3};
 use crate::simd::each;
 
 /// The span of the two leading principal axes.

@@ -2,7 +2,7 @@
 
 use super::shuffles::{WIDEST, load, look_up};
 use super::stream::{Aside, Source, Words};
-use crate::linalg::Vec3;
+use crate::math::linalg::Vec3;
 use crate::pixels::{Block, Operation};
 use crate::simd::{FixedPoint, Simd, SimdBase, each, vectorized};
 

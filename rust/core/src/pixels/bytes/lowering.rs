@@ -5,9 +5,9 @@ use std::f64::consts::LN_2;
 
 use super::fractions::{Fractions, ONE};
 use super::kernel::{EXP_ERROR, Kernel, PIECES, Pieces, STEPS_PER_DENSITY, Steepening, WHITE};
-use crate::affine::Affine;
-use crate::linalg::{self, Vec3};
-use crate::path::{Leg, Path};
+use crate::maps::affine::Affine;
+use crate::maps::path::{Leg, Path};
+use crate::math::linalg::{self, Vec3};
 use crate::simd::each;
 
 /// The largest size of a sum, which leaves room for the rounding of its terms.

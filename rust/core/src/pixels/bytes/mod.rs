@@ -20,7 +20,7 @@ use self::shuffles::{load, look_up, store};
 use self::stream::{Aside, Sink, Source, Words};
 use super::strip::{self, Reader, Runs};
 use super::{Block, Operation, Pipeline, Sample, Values, operation};
-use crate::levels::{Clamp, Round};
+use crate::maps::levels::{Clamp, Round};
 use crate::simd::{self, FixedPoint, Precision, each, vectorized};
 
 /// A pipeline, made ready for 8-bit images.

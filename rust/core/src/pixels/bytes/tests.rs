@@ -6,11 +6,11 @@ use ndarray::{Array3, ArrayView3, s};
 
 use super::BytePass;
 use super::stream::BATCH;
-use crate::affine::Affine;
-use crate::levels::{Clamp, Round};
-use crate::linalg::{IDENTITY, Mat3};
+use crate::maps::affine::Affine;
+use crate::maps::levels::{Clamp, Round};
+use crate::maps::recolor;
+use crate::math::linalg::{IDENTITY, Mat3};
 use crate::pixels::{Image, ImageMut, KeepBlack, Pipeline, Values};
-use crate::recolor;
 use crate::simd::{self, each};
 
 struct Random(u64);

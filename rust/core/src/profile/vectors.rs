@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use crate::linalg::{self, IDENTITY, Mat3, Vec3};
+use crate::math::linalg::{self, IDENTITY, Mat3, Vec3};
 use crate::{Error, Result};
 
 /// Below this determinant of the Gram matrix (two vectors 0.06 degrees apart), unmixing in

@@ -1,8 +1,11 @@
 //! The small description of a staining that estimators produce and pixel passes consume.
 
+mod vectors;
+
 use crate::estimate::Tones;
-use crate::linalg::Vec3;
-use crate::{Vectors, bits};
+use crate::math::linalg::Vec3;
+use crate::pixels::bits;
+pub use vectors::Vectors;
 
 /// What a stain is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@
 
 use ndarray::{ArrayView2, ArrayView3};
 
-use crate::linalg::{self, Vec3};
+use crate::math::linalg::{self, Vec3};
 use crate::pixels::{Image, Sample, typed};
 
 const DEPTHS: [u8; 5] = [8, 10, 12, 14, 16];

@@ -1,9 +1,9 @@
 //! CIELAB (D65) from and to sRGB, with lightness in 0..100.
 
-use crate::affine::Affine;
-use crate::linalg::{self, Mat3};
+use crate::maps::affine::Affine;
+use crate::maps::power::{Cube, CubeRoot, Delinearize, Linearize};
+use crate::math::linalg::{self, Mat3};
 use crate::pixels::{Pipeline, Values};
-use crate::power::{Cube, CubeRoot, Delinearize, Linearize};
 
 /// From linear sRGB to XYZ over the D65 white, so that each column adds up to 1.
 pub const XYZ: Mat3 = [

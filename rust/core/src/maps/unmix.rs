@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::affine::Affine;
-use crate::linalg::{self, Vec3};
+use crate::Vectors;
+use crate::maps::affine::Affine;
+use crate::maps::density;
+use crate::math::linalg::{self, Vec3};
 use crate::pixels::{Pipeline, PixelFn};
 use crate::simd::{Lanes3, Precision, Select, Simd, SimdBase, SimdFloat, each, splat};
-use crate::{Vectors, density};
 
 /// The pass from an image to signed least-squares concentrations.
 pub fn least_squares(vectors: &Vectors, white: Vec3) -> Pipeline {

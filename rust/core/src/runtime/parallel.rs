@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 use std::sync::mpsc::{self, RecvTimeoutError, TryRecvError};
 use std::time::{Duration, Instant};
 
-use crate::interrupt::{self, Cancel, POLL_INTERVAL};
+use crate::runtime::interrupt::{self, Cancel, POLL_INTERVAL};
 use crate::{Error, Result};
 
 /// Work that pays for waking a thread, in pixels of the plain recolouring pass (about 100 us).

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::linalg::{self, IDENTITY, Mat3, Vec3};
+use crate::math::linalg::{self, IDENTITY, Mat3, Vec3};
 use crate::pixels::PixelFn;
 use crate::simd::{Lanes3, Precision, Simd, SimdFloat, each, splat};
 

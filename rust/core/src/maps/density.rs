@@ -4,9 +4,9 @@ use std::f64::consts::LOG2_E;
 
 use serde::{Deserialize, Serialize};
 
-use crate::affine::Affine;
-use crate::levels::Clamp;
-use crate::linalg::Vec3;
+use crate::maps::affine::Affine;
+use crate::maps::levels::Clamp;
+use crate::math::linalg::Vec3;
 use crate::pixels::{Pipeline, PixelFn, Values};
 use crate::simd::{self, Lanes3, Precision, Simd, SimdBase, each};
 

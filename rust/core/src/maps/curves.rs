@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use serde::{Deserialize, Serialize};
 
-use crate::linalg::Vec3;
+use crate::math::linalg::Vec3;
 use crate::pixels::{Block, Stage};
 use crate::simd::{Simd, SimdBase, SimdFloat, each, vectorized};
 

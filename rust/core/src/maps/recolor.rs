@@ -3,13 +3,13 @@
 //! They are for data that use their whole range, whatever the depth of the white points.
 
 use crate::Vectors;
-use crate::affine::Affine;
-use crate::curves::Curves;
-use crate::linalg::{self, Mat3, Vec3};
-use crate::path::Path;
+use crate::maps::affine::Affine;
+use crate::maps::curves::Curves;
+use crate::maps::path::Path;
+use crate::maps::unmix::NonNegative;
+use crate::maps::{density, depth};
+use crate::math::linalg::{self, Mat3, Vec3};
 use crate::pixels::Pipeline;
-use crate::unmix::NonNegative;
-use crate::{density, depth};
 
 /// The pass that maps each pixel's density by `map`, from one white point to another.
 pub fn affine(source_white: Vec3, map: &Affine, target_white: Vec3) -> Pipeline {

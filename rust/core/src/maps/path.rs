@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::affine::Affine;
-use crate::linalg::{self, Mat3, Vec3};
+use crate::maps::affine::Affine;
+use crate::math::linalg::{self, Mat3, Vec3};
 use crate::pixels::{Block, PixelFn, Stage};
 use crate::simd::{Precision, Simd, SimdBase, SimdFloat, each, vectorized};
 

@@ -1,9 +1,9 @@
 //! Colour maps are made for data that use their whole range, and then put on an image's depth.
 
-use crate::affine::Affine;
-use crate::bits;
-use crate::levels::Clamp;
-use crate::linalg::{self, Vec3};
+use crate::maps::affine::Affine;
+use crate::maps::levels::Clamp;
+use crate::math::linalg::{self, Vec3};
+use crate::pixels::bits;
 use crate::pixels::{Operation, Pipeline, Values};
 
 /// `white` as a share of the range that its data use.
