@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 use stainrs_core::math::linalg::Vec3;
 use stainrs_core::normalize::colors::{self, Method, Statistics};
 use stainrs_core::normalize::matching;
-use stainrs_core::normalize::stains::{self, Recipe, Strength};
+use stainrs_core::normalize::stains::{self, MatchStrength, Recipe};
 
 use crate::arrays::{self, Array};
 use crate::call::{OptionError, ProfileError, detached};
@@ -28,15 +28,15 @@ fn between_profiles(
         _ => return Err(OptionError::new_err(format!("there is no recipe {recipe:?}"))),
     };
     let strength = match match_strength {
-        None => Strength::ExceptChromogens,
-        Some(true) => Strength::Match,
-        Some(false) => Strength::Keep,
+        None => MatchStrength::ExceptChromogens,
+        Some(true) => MatchStrength::Always,
+        Some(false) => MatchStrength::Never,
     };
     let standard = standard.map(|standard| &standard.0);
     Ok(Pipeline(stains::pipeline(&source.0, &target.0, standard, recipe, strength)))
 }
 
-/// From 0 to 1, how far two stainings are of one kind; 1 unless both were measured.
+/// From 0 to 1, how far two stainings are of one kind; 1 unless both were estimated.
 #[pyfunction]
 fn agreement(source: &Profile, target: &Profile) -> f64 {
     let tones = source.0.tones.zip(target.0.tones);

@@ -122,20 +122,20 @@ impl Pipeline {
 }
 
 /// `value` with NumPy's arrays and numbers as Python's own, if all its numbers are finite.
-fn plain<'py>(value: &Bound<'py, PyAny>, depth: usize) -> PyResult<Bound<'py, PyAny>> {
+fn plain<'py>(value: &Bound<'py, PyAny>, nesting: usize) -> PyResult<Bound<'py, PyAny>> {
     // A matrix's entry lies in a row, an operation, the list of them and the pipeline.
     const DEEPEST: usize = 5;
     let py = value.py();
-    if depth > DEEPEST {
+    if nesting > DEEPEST {
         return Err(OptionError::new_err("this is no pipeline: its lists are nested too deeply"));
     }
     let value = if value.hasattr("tolist")? { &value.call_method0("tolist")? } else { value };
     if let Ok(fields) = value.cast::<PyDict>() {
-        let fields = fields.iter().map(|(name, value)| Ok((name, plain(&value, depth + 1)?)));
+        let fields = fields.iter().map(|(name, value)| Ok((name, plain(&value, nesting + 1)?)));
         return Ok(fields.collect::<PyResult<Vec<_>>>()?.into_py_dict(py)?.into_any());
     }
     if let Ok(items) = value.extract::<Vec<Bound<'_, PyAny>>>() {
-        let items = items.iter().map(|item| plain(item, depth + 1));
+        let items = items.iter().map(|item| plain(item, nesting + 1));
         return items.collect::<PyResult<Vec<_>>>()?.into_pyobject(py);
     }
     if value.extract::<f32>().is_ok_and(|number| !number.is_finite()) {

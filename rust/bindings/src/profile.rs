@@ -1,7 +1,7 @@
 //! The numbers of a stain profile.
 
 use pyo3::prelude::*;
-use stainrs_core::estimate::{Colors, EXTREMES, Evidence, Tones};
+use stainrs_core::estimate::{EXTREMES, Evidence, Palette, Tones};
 use stainrs_core::math::linalg::Vec3;
 use stainrs_core::pixels::bits;
 use stainrs_core::profile::{Role, Status, Vectors};
@@ -59,7 +59,7 @@ impl Profile {
             [density, error],
             [nuclei, counterstain, chromogen, unknown],
         ) = tones;
-        let colors = Colors { light, dark, darkest, blue, extremes };
+        let colors = Palette { light, dark, darkest, blue, extremes };
         let tones = Some(Tones {
             colors,
             density,
@@ -119,7 +119,7 @@ impl Profile {
     #[getter]
     fn tones(&self) -> Option<PlainTones> {
         let Tones { colors, density, error, evidence } = self.0.tones?;
-        let Colors { light, dark, darkest, blue, extremes } = colors;
+        let Palette { light, dark, darkest, blue, extremes } = colors;
         let Evidence { nuclei, counterstain, chromogen, unknown } = evidence;
         Some((
             [light, dark, darkest, blue],

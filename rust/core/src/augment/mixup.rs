@@ -8,7 +8,7 @@ use crate::maps::affine::Affine;
 use crate::maps::{depth, recolor};
 use crate::math::linalg::{self, Mat3, Vec3};
 use crate::normalize::matching;
-use crate::normalize::stains::Strength;
+use crate::normalize::stains::MatchStrength;
 use crate::pixels::Pipeline;
 use crate::profile::Status;
 
@@ -38,7 +38,8 @@ pub fn mixup(
     let gain = from_fn(|stain| if source.missing[stain] { 1.0 } else { gain[stain] });
     let scaled = linalg::product(&linalg::diagonal(gain), source.vectors.matrix());
     let jitter = recolor::swap_stains(&source.vectors, &scaled);
-    if let Some(map) = matching::between(source, target, standard, Strength::ExceptChromogens) {
+    if let Some(map) = matching::between(source, target, standard, MatchStrength::ExceptChromogens)
+    {
         return map.scaled(weight).after(&jitter.matrix).pipeline();
     }
     // Presets and typed-in profiles have only vectors to mix.

@@ -142,7 +142,7 @@ impl Estimator {
         Ok((estimate, smoother.fit(&gather(&smoother)?)))
     }
 
-    /// Samples the images. For those in which the default model finds ink, it also
+    /// Samples the images. For those in which the default model finds pen, it also
     /// returns their masks without that.
     fn survey(
         &self,
@@ -153,7 +153,7 @@ impl Estimator {
         let of_image = |i: usize| {
             let (image, mask) = (images[i], masks[i]);
             let survey = Survey::of(image, mask, &self.options, indices[i])?;
-            let needs_mask = self.algorithm.is_none() && survey.has_ink();
+            let needs_mask = self.algorithm.is_none() && survey.has_pen();
             let mut usable = needs_mask.then(|| survey.usable_mask(image)).transpose()?;
             if let (Some(usable), Some(mask)) = (&mut usable, mask) {
                 *usable &= &mask;

@@ -2,7 +2,7 @@
 
 use super::cloud::Cloud;
 use super::solve::{self, Method, Prior};
-use super::tones::{Colors, Tones};
+use super::tones::{Palette, Tones};
 use super::{Densities, Mask, Options, SURVEY_WORK, Summary, Tissue, order};
 use crate::math::linalg::{self, Vec3};
 use crate::pixels::Image;
@@ -61,12 +61,12 @@ pub fn fit(tissue: &Tissue, options: &Options, method: Method) -> Result<Estimat
     if tissue.is_blank() {
         let first = &stainings.all()[0];
         let vectors = if let Method::Given(vectors) = method { vectors } else { first.vectors };
-        let profile = Profile { missing: [true; 3], ..unmeasured(tissue, vectors, first.roles) };
+        let profile = Profile { missing: [true; 3], ..bare_profile(tissue, vectors, first.roles) };
         return Ok(Estimate { diagnostics: diagnostics(tissue, &vectors), profile, reference: 0 });
     }
     let cloud = Cloud::of(tissue);
     let plainness = stainings.plainness(&cloud);
-    let colors = Colors::of(&cloud, &cloud.without_blood(&plainness));
+    let colors = Palette::of(&cloud, &cloud.without_blood(&plainness));
     let (label, explained) = stainings.label(&cloud, &colors, &plainness);
     let staining = &stainings.all()[label.choice];
     let (known, roles) = (staining.vectors, staining.roles);
@@ -107,7 +107,7 @@ pub fn fit(tissue: &Tissue, options: &Options, method: Method) -> Result<Estimat
             error: 0.0,
             evidence: label.evidence,
         }),
-        ..unmeasured(tissue, vectors, roles)
+        ..bare_profile(tissue, vectors, roles)
     };
     let diagnostics = Diagnostics {
         residual: residual(densities, &vectors),
@@ -117,7 +117,7 @@ pub fn fit(tissue: &Tissue, options: &Options, method: Method) -> Result<Estimat
     Ok(Estimate { profile, reference: label.choice, diagnostics })
 }
 
-/// Measures `tissue` by `vectors` that already stand for the stains of the first staining.
+/// Describes `tissue` by `vectors` that already stand for the stains of the first staining.
 pub fn describe(tissue: &Tissue, options: &Options, vectors: Vectors) -> Result<Estimate> {
     let Estimate { profile, diagnostics, .. } = fit(tissue, options, Method::Given(vectors))?;
     let profile = Profile {
@@ -130,7 +130,7 @@ pub fn describe(tissue: &Tissue, options: &Options, vectors: Vectors) -> Result<
     Ok(Estimate { profile, reference: 0, diagnostics })
 }
 
-fn unmeasured(tissue: &Tissue, vectors: Vectors, roles: [Role; 3]) -> Profile {
+fn bare_profile(tissue: &Tissue, vectors: Vectors, roles: [Role; 3]) -> Profile {
     Profile { roles, bits: tissue.bits, ..Profile::new(vectors, tissue.white) }
 }
 

@@ -24,7 +24,7 @@ pub use label::{Evidence, Stainings};
 pub(crate) use sample::{GROUP, SURVEY_WORK};
 pub use sample::{Summary, Survey, Tissue, TissueTest};
 pub use solve::{Angles, Method, Plane, nmf};
-pub use tones::{Colors, EXTREMES, Tones};
+pub use tones::{EXTREMES, Palette, Tones};
 
 pub(crate) use lanes::ramp;
 

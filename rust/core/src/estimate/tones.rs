@@ -35,7 +35,7 @@ pub const EXTREMES: usize = 6;
 
 /// Typical densities of a tissue's parts, against its white point.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Colors {
+pub struct Palette {
     /// The lighter of two classes: cytoplasm and stroma.
     pub light: Vec3,
     /// The darker one: nuclei, if there are any.
@@ -52,7 +52,7 @@ pub struct Colors {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tones {
     /// Its typical colours.
-    pub colors: Colors,
+    pub colors: Palette,
     /// The mean density of its tissue, over pixels and channels.
     pub density: f64,
     /// The share by which the colours may be off; zero unless they were converted.
@@ -79,7 +79,7 @@ impl Tones {
         let chromogen = f64::from((0..3).any(|s| profile.is_chromogen(s) && !profile.missing[s]));
         let blue = if chromogen > 0.0 { linalg::scale(pure[0], 0.6) } else { dark };
         let extremes = [light, dark, darkest, pure[0], pure[1], pure[2]];
-        let colors = Colors { light, dark, darkest, blue, extremes };
+        let colors = Palette { light, dark, darkest, blue, extremes };
         Self {
             colors,
             density: light.iter().sum::<f64>() / 3.0,
@@ -94,8 +94,8 @@ impl Tones {
     }
 }
 
-impl Colors {
-    /// Measures `cloud`. `plainness` keeps foreign colours out of all but the extremes.
+impl Palette {
+    /// Describes `cloud`. `plainness` keeps foreign colours out of all but the extremes.
     pub(super) fn of(cloud: &Cloud<'_>, plainness: &[f32]) -> Self {
         vectorized!(simd => {
             let [weights] = columns!(simd, cloud.len(), at => {

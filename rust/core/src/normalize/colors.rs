@@ -20,7 +20,7 @@ pub enum Method {
     Histogram,
 }
 
-/// What a [`Method`] measures.
+/// What a [`Method`] estimates.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Statistics {
     /// There was no tissue.
@@ -38,7 +38,7 @@ pub struct Colors {
     pub statistics: Statistics,
     /// That of the glass, as fractions of full scale.
     pub white: Vec3,
-    /// The bits of the 16-bit samples that were measured.
+    /// The bits of the 16-bit samples that were summarized.
     pub bits: Option<u8>,
     /// About how many pixels were tissue.
     pub tissue_pixels: f64,
@@ -65,7 +65,7 @@ impl Statistics {
 }
 
 impl Colors {
-    /// Measures `tissue`.
+    /// Describes `tissue`.
     pub fn of(tissue: &Tissue, method: Method) -> Self {
         let stained = tissue.stained();
         let (planes, white) = (stained.planes(), depth::stretched(tissue.white));
@@ -77,7 +77,7 @@ impl Colors {
         Self { statistics, white: tissue.white, bits: tissue.bits, tissue_pixels: tissue.pixels }
     }
 
-    /// Measures each image by itself.
+    /// Describes each image by itself.
     pub fn of_each(
         images: &[Image<'_>],
         masks: &[Mask<'_>],

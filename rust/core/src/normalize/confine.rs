@@ -6,7 +6,7 @@ use std::array::from_fn;
 use std::sync::LazyLock;
 
 use super::tone_map::ToneMap;
-use crate::estimate::{Colors, EXTREMES};
+use crate::estimate::{EXTREMES, Palette};
 use crate::maps::lab;
 use crate::math::linalg::Vec3;
 use crate::pixels::{Block, Pipeline};
@@ -29,8 +29,8 @@ type Reach = [[f32; DIRECTIONS]; EXTREMES];
 pub fn confine(
     bold: &ToneMap,
     narrow: &ToneMap,
-    source: &Colors,
-    target: (&Colors, Vec3),
+    source: &Palette,
+    target: (&Palette, Vec3),
 ) -> (ToneMap, f64) {
     let [from, to] = bold.whites;
     let [own, wanted, whites, narrowly, boldly] = reaches([

@@ -1,4 +1,4 @@
-//! Histogram matching of each channel, measured on tissue and holding glass in place.
+//! Histogram matching of each channel, estimated on tissue and holding glass in place.
 
 use crate::maps::curves::{Course, Curves};
 use crate::math::linalg::Vec3;

@@ -6,7 +6,7 @@
 use std::array::from_fn;
 
 use super::confine::confine;
-use super::stains::Strength;
+use super::stains::MatchStrength;
 use super::tone_map::{self, KNOTS, ToneMap};
 use crate::Profile;
 use crate::estimate::{Evidence, Tones, ramp};
@@ -110,7 +110,7 @@ pub fn between(
     source: &Profile,
     target: &Profile,
     standard: Option<&Profile>,
-    strength: Strength,
+    strength: MatchStrength,
 ) -> Option<ToneMap> {
     let (from, to) = (Side::of(source)?, Side::of(target)?);
     let (target_white, to) = (to.white, to.cleared(&from));
@@ -134,7 +134,7 @@ pub fn between(
     let (map, room) = confine(&bold, &narrow, &from.tones.colors, (&to.tones.colors, target_white));
     let map = map.scaled(agreement(has, wants).min(room) * significance(&from, &to));
     Some(match standard {
-        Some(standard) if strength == Strength::Match => {
+        Some(standard) if strength == MatchStrength::Always => {
             map.after(&chromogen_gain(source, target, standard))
         }
         _ => map,
@@ -155,11 +155,11 @@ fn significance(from: &Side<'_>, to: &Side<'_>) -> f64 {
 }
 
 /// The map for a target without a counterstain: the nuclear stain takes its colour.
-fn nuclear_stain(from: &Side<'_>, to: &Side<'_>, strength: Strength) -> ToneMap {
+fn nuclear_stain(from: &Side<'_>, to: &Side<'_>, strength: MatchStrength) -> ToneMap {
     let own = from.tones.colors.blue;
     let wanted = to.relative(to.absolute(to.tones.colors.blue));
     let gain = linalg::norm(wanted).max(1e-3) / linalg::norm(own).max(1e-3);
-    let most = if strength == Strength::Keep { 1.0 } else { LARGEST_GAINS.1 };
+    let most = if strength == MatchStrength::Never { 1.0 } else { LARGEST_GAINS.1 };
     let shift = linalg::sub(linalg::scale(wanted, gain.clamp(most.recip(), most) / gain), own);
     // Without blue tissue, the reading would only be noise.
     let reach = linalg::dot(own, BLUE_READING);
@@ -175,14 +175,14 @@ fn nuclear_stain(from: &Side<'_>, to: &Side<'_>, strength: Strength) -> ToneMap 
 }
 
 /// The map that matches cytoplasm, nuclei and dense chromatin, and the same with narrower hues.
-fn all_tones(from: &Side<'_>, to: &Side<'_>, strength: Strength) -> [ToneMap; 2] {
+fn all_tones(from: &Side<'_>, to: &Side<'_>, strength: MatchStrength) -> [ToneMap; 2] {
     let (has, wants) = (from.tones.evidence.nuclei, to.tones.evidence.nuclei);
     // Nuclei match nuclei, and dense stroma dense stroma, but not each other.
     let alike = 1.0 - (has - wants).abs();
     let (own, wanted) = (from.landmarks(alike), to.landmarks(alike));
     let ratios = each!(k => linalg::norm(wanted[k]) / linalg::norm(own[k]));
     let gains =
-        if strength == Strength::Keep { [1.0; 3] } else { gains(&own, &wanted, has, wants) };
+        if strength == MatchStrength::Never { [1.0; 3] } else { gains(&own, &wanted, has, wants) };
     let gain = (gains[0] * gains[1]).sqrt();
 
     let hues = each!(k => linalg::scale(wanted[k], ratios[k].recip()));

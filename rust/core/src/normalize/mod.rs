@@ -1,4 +1,4 @@
-//! Colour normalization: from what was measured of a source and a target, the pass between them.
+//! Colour normalization: from what was estimated of a source and a target, the pass between them.
 
 pub mod colors;
 mod confine;

@@ -1,4 +1,4 @@
-//! Reinhard's colour transfer in CIELAB, measured on tissue and fading out towards glass.
+//! Reinhard's colour transfer in CIELAB, estimated on tissue and fading out towards glass.
 
 use serde::{Deserialize, Serialize};
 

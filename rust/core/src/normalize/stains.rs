@@ -12,7 +12,7 @@ use crate::{Profile, Vectors};
 /// How pixels are redrawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Recipe {
-    /// By [`matching`] where both were measured, else by swapping stains. Other colours are kept.
+    /// By [`matching`] where both were estimated, else by swapping stains. Other colours are kept.
     Default,
     /// From least-squares concentrations alone, as Macenko et al. do.
     LeastSquares,
@@ -22,13 +22,13 @@ pub enum Recipe {
 
 /// Which stains take the target's strength.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Strength {
+pub enum MatchStrength {
     /// None: only colours change.
-    Keep,
+    Never,
     /// All but chromogens, whose strength is what users measure.
     ExceptChromogens,
     /// All.
-    Match,
+    Always,
 }
 
 /// The pass that gives images stained like `source` the staining of `target`.
@@ -39,7 +39,7 @@ pub fn pipeline(
     target: &Profile,
     standard: Option<&Profile>,
     recipe: Recipe,
-    strength: Strength,
+    strength: MatchStrength,
 ) -> Pipeline {
     if source.status() == Status::Blank || (recipe == Recipe::Default && source == target) {
         return Pipeline::identity();
@@ -57,7 +57,7 @@ pub fn pipeline(
         Recipe::Default => {
             // An estimated nuclear stain leans towards the chromogen, and would add to it.
             let is_estimated = source.tones.is_some() || target.tones.is_some();
-            let standard = standard.filter(|_| is_estimated && strength != Strength::Match);
+            let standard = standard.filter(|_| is_estimated && strength != MatchStrength::Always);
             let standard = standard.filter(|_| (0..3).any(|s| source.is_chromogen(s)));
             let matrix = standard
                 .into_iter()
@@ -74,7 +74,7 @@ pub fn pipeline(
 
 /// The vectors to unmix with, and the row that each is redrawn with, whose length is its gain.
 /// A stain stays as it is if the target lacks it, or has a dye where it is a chromogen.
-fn swap(source: &Profile, target: &Profile, strength: Strength) -> (Vectors, Mat3) {
+fn swap(source: &Profile, target: &Profile, strength: MatchStrength) -> (Vectors, Mat3) {
     let (mut basis, mut rows) = (*source.vectors.matrix(), *source.vectors.matrix());
     for (own, partner) in source.vectors.pair_with(&target.vectors).into_iter().enumerate() {
         let Some(partner) = partner else { continue };
@@ -87,9 +87,9 @@ fn swap(source: &Profile, target: &Profile, strength: Strength) -> (Vectors, Mat
             }
         } else if !target.missing[partner] && source.is_chromogen(own) == is_chromogen {
             let is_matched = match strength {
-                Strength::Keep => false,
-                Strength::ExceptChromogens => !is_chromogen,
-                Strength::Match => true,
+                MatchStrength::Never => false,
+                MatchStrength::ExceptChromogens => !is_chromogen,
+                MatchStrength::Always => true,
             };
             let gain = match (source.strength, target.strength) {
                 (Some(has), Some(wants)) if is_matched && has[own].min(wants[partner]) > 1e-3 => {

@@ -87,17 +87,17 @@ pub fn white_at(white: Vec3, bits: Option<u8>) -> Vec3 {
 
 /// The depth of an image, by the pixels that are not masked, transparent, black or saturated.
 ///
-/// `white` and `measured` are the white point and the bits of the staining that the image is said
+/// `white` and `estimated` are the white point and the bits of the staining that the image is said
 /// to have. They stand unless the pixels clearly disagree, so that a slide's dark tiles keep them.
 pub fn of_image(
     image: Image<'_>,
     mask: Option<ArrayView2<'_, bool>>,
     white: Option<Vec3>,
-    measured: Option<u8>,
+    estimated: Option<u8>,
 ) -> Depth {
     let sure = |bits| Depth { is_sure: true, bits };
     let is_wide = matches!(image, Image::U16(_));
-    let expected = white.and_then(of_white).or(measured.filter(|_| is_wide));
+    let expected = white.and_then(of_white).or(estimated.filter(|_| is_wide));
     if !is_wide && expected.is_none() {
         return sure(None);
     }

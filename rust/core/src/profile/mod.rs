@@ -18,7 +18,7 @@ pub enum Role {
     Chromogen,
 }
 
-/// How much of a profile was measured.
+/// How much of a profile was estimated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     /// Every stain is usable.
@@ -31,7 +31,7 @@ pub enum Status {
     Blank,
 }
 
-/// Stain vectors, the white point they are measured against, and what an estimate saw.
+/// Stain vectors, the white point they are relative to, and what an estimate saw.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Profile {
     /// One unit row of density for each stain.
@@ -40,18 +40,18 @@ pub struct Profile {
     pub white: Vec3,
     /// The bits of the 16-bit samples that the white point belongs to, if that is known.
     pub bits: Option<u8>,
-    /// Each stain's 99th percentile over tissue; `None` unless measured.
+    /// Each stain's 99th percentile over tissue; `None` unless estimated.
     pub strength: Option<Vec3>,
     /// The stains that were too weak to measure; all of them in a blank image.
     pub missing: [bool; 3],
     /// What each stain is for.
     pub roles: [Role; 3],
-    /// The tissue's typical colours; `None` unless measured.
+    /// The tissue's typical colours; `None` unless estimated.
     pub tones: Option<Tones>,
 }
 
 impl Profile {
-    /// A profile of counterstains that is given, not measured.
+    /// A profile of counterstains that is given, not estimated.
     pub fn new(vectors: Vectors, white: Vec3) -> Self {
         Self {
             vectors,
@@ -74,7 +74,7 @@ impl Profile {
         stain < self.vectors.count() && self.roles[stain] == Role::Chromogen
     }
 
-    /// How much of the profile was measured.
+    /// How much of the profile was estimated.
     pub fn status(&self) -> Status {
         let stains = &self.missing[..self.vectors.count()];
         match stains.iter().filter(|&&missing| missing).count() {

@@ -3,7 +3,7 @@
 use super::{Dye, Staining};
 use crate::estimate::cloud::{Cloud, hue};
 use crate::estimate::lanes::{dot, load, ramp, ramps, sums};
-use crate::estimate::tones::Colors;
+use crate::estimate::tones::Palette;
 use crate::math::linalg::{self, Mat3, Vec3};
 use crate::profile::Role;
 use crate::simd::{Simd, SimdBase, each, splat, vectorized};
@@ -47,7 +47,7 @@ impl Evidence {
     pub(super) fn of(
         candidates: &[Staining],
         presences: &[Vec3],
-        colors: &Colors,
+        colors: &Palette,
         unknown: f64,
     ) -> Self {
         let stains = || {
@@ -74,7 +74,7 @@ impl Evidence {
     }
 
     /// What the typical `colors` of hematoxylin with eosin or a `chromogen` say by themselves.
-    pub(in crate::estimate) fn of_colors(colors: &Colors, chromogen: f64) -> Self {
+    pub(in crate::estimate) fn of_colors(colors: &Palette, chromogen: f64) -> Self {
         Self { nuclei: nuclei(colors), counterstain: eosin(colors), chromogen, unknown: 0.0 }
     }
 }
@@ -87,7 +87,7 @@ impl Evidence {
 pub(super) fn presence(
     staining: &Staining,
     cloud: &Cloud<'_>,
-    colors: &Colors,
+    colors: &Palette,
     plainness: &[f32],
 ) -> [Vec3; 2] {
     let is_he = staining.has(Dye::Hematoxylin) && staining.has(Dye::Eosin);
@@ -139,22 +139,22 @@ fn shown<S: Simd>(
     )
 }
 
-fn hematoxylin(colors: &Colors) -> f64 {
+fn hematoxylin(colors: &Palette) -> f64 {
     let ([blueness, _], [light_blueness, _]) = (hue(colors.darkest), hue(colors.light));
     let score = blueness + CREDITS.0 * (blueness - light_blueness) + CREDITS.1 * contrast(colors);
     ramp(score, NUCLEAR.0, NUCLEAR.1)
 }
 
 /// Nuclei can only be told from stroma by their tone if they are the darker.
-fn nuclei(colors: &Colors) -> f64 {
+fn nuclei(colors: &Palette) -> f64 {
     hematoxylin(colors) * ramp(contrast(colors), STANDING_OUT.0, STANDING_OUT.1)
 }
 
-fn contrast(colors: &Colors) -> f64 {
+fn contrast(colors: &Palette) -> f64 {
     (colors.darkest[0].max(0.01) / colors.light[0].max(0.01)).ln()
 }
 
-fn eosin(colors: &Colors) -> f64 {
+fn eosin(colors: &Palette) -> f64 {
     let pink = linalg::cross(Dye::Dab.looks()[0], Dye::Hematoxylin.looks()[0]);
     let pinkness =
         |tone| linalg::dot(pink, tone) / (linalg::norm(pink) * linalg::norm(tone)).max(1e-9);

@@ -9,7 +9,7 @@ use gamut::Gamut;
 
 use super::cloud::Cloud;
 use super::lanes::{Column, columns, load, ramp, sums};
-use super::tones::Colors;
+use super::tones::Palette;
 use crate::math::linalg::Vec3;
 use crate::profile::Role;
 use crate::simd::{SimdFloat, vectorized};
@@ -109,7 +109,7 @@ impl Stainings {
     pub(super) fn label(
         &self,
         cloud: &Cloud<'_>,
-        colors: &Colors,
+        colors: &Palette,
         plainness: &[f32],
     ) -> (Label, Column) {
         let mut fits: Vec<_> = (self.candidates.iter().enumerate())

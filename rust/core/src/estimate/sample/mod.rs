@@ -5,7 +5,7 @@
 
 mod classes;
 mod glass;
-mod ink;
+mod pen;
 mod probe;
 mod summary;
 mod survey;

@@ -1,7 +1,7 @@
 //! A bounded sample of any number of images.
 //!
 //! Each pixel has a key in 0..1, its place in its image's walk over the image's area. A sample is
-//! all tissue with keys up to some depth. So each pixel is equally likely to be in it, whatever
+//! all tissue with keys up to some cutoff. So each pixel is equally likely to be in it, whatever
 //! the size of its image, and merging in any order or grouping gives the same sample.
 
 use std::cmp::Ordering;
@@ -33,62 +33,62 @@ pub(super) struct Entry {
     pub value: [f32; 3],
 }
 
-/// All entries with keys up to `depth`, in order.
+/// All entries with keys up to `cutoff`, in order.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Reservoir {
     entries: Vec<Entry>,
-    depth: f32,
+    cutoff: f32,
 }
 
 impl Default for Reservoir {
     fn default() -> Self {
-        Self { entries: Vec::new(), depth: 1.0 }
+        Self { entries: Vec::new(), cutoff: 1.0 }
     }
 }
 
 impl Reservoir {
     /// The first `capacity` of the ordered `entries`.
-    pub fn new(mut entries: Vec<Entry>, mut depth: f32, capacity: usize) -> Self {
+    pub fn new(mut entries: Vec<Entry>, mut cutoff: f32, capacity: usize) -> Self {
         if entries.len() >= capacity {
             entries.truncate(capacity);
-            depth = entries[capacity - 1].key;
+            cutoff = entries[capacity - 1].key;
         }
-        Self { entries, depth }
+        Self { entries, cutoff }
     }
 
     fn merge(&self, other: &Self, capacity: usize) -> Self {
-        let depth = self.depth.min(other.depth);
-        let mut entries = [self.up_to(depth), other.up_to(depth)].concat();
+        let cutoff = self.cutoff.min(other.cutoff);
+        let mut entries = [self.up_to(cutoff), other.up_to(cutoff)].concat();
         // The stable sort finds the two runs, and only merges them.
         entries.sort_by(|a, b| {
             let bits = |entry: &Entry| entry.value.map(f32::to_bits);
             a.key.total_cmp(&b.key).then_with(|| bits(a).cmp(&bits(b)))
         });
-        Self::new(entries, depth, capacity)
+        Self::new(entries, cutoff, capacity)
     }
 
-    fn up_to(&self, depth: f32) -> &[Entry] {
-        &self.entries[..self.entries.partition_point(|entry| entry.key <= depth)]
+    fn up_to(&self, cutoff: f32) -> &[Entry] {
+        &self.entries[..self.entries.partition_point(|entry| entry.key <= cutoff)]
     }
 
     /// How many pixels of the images `count` entries stand for.
     fn pixels(&self, count: usize) -> f64 {
-        (count as f64 / f64::from(self.depth)).round()
+        (count as f64 / f64::from(self.cutoff)).round()
     }
 
     fn to_numbers(&self) -> Vec<f32> {
         let entries =
             self.entries.iter().flat_map(|&Entry { key, value: [r, g, b] }| [key, r, g, b]);
-        entries.chain([self.depth]).collect()
+        entries.chain([self.cutoff]).collect()
     }
 
     fn from_numbers(numbers: &[f32]) -> Option<Self> {
-        let (entries, &[depth]) = numbers.as_chunks::<4>() else {
+        let (entries, &[cutoff]) = numbers.as_chunks::<4>() else {
             return None;
         };
         let entries = entries.iter().map(|&[key, r, g, b]| Entry { key, value: [r, g, b] });
-        let is_sound = depth > 0.0 && numbers.iter().all(|number| number.is_finite());
-        is_sound.then(|| Self { entries: entries.collect(), depth })
+        let is_sound = cutoff > 0.0 && numbers.iter().all(|number| number.is_finite());
+        is_sound.then(|| Self { entries: entries.collect(), cutoff })
     }
 }
 

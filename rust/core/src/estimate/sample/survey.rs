@@ -1,9 +1,9 @@
-//! One look at one image: its light, its ink, and a sample of its tissue.
+//! One look at one image: its light, its pen marks, and a sample of its tissue.
 
 use ndarray::Array2;
 
 use super::classes::{self, COLORED_PEN, DARK_PEN, NAVY, PADDING, STAINED, TISSUE};
-use super::ink::Ink;
+use super::pen::PenMarks;
 use super::probe::{self, Position, Walk};
 use super::summary::{Entry, MOST_PIXELS, Reservoir};
 use super::tissue::{self, LEAST_DENSITY, TissueTest, flags_of};
@@ -56,7 +56,7 @@ pub struct Survey {
     test: TissueTest,
     window: Window,
     /// The pen marks within the window.
-    ink: Option<Ink>,
+    pen: Option<PenMarks>,
 }
 
 /// What a walk over the image has met.
@@ -67,7 +67,7 @@ struct Scan {
     masked: usize,
     stained: usize,
     pen_colored: usize,
-    inked: usize,
+    under_pen: usize,
     /// The first few pixels that might be under navy pen.
     navy: Vec<Position>,
 }
@@ -97,14 +97,14 @@ impl Survey {
 
         let wanted =
             (SAMPLE_SIZE.0 * image.area().isqrt()).min(SAMPLE_SIZE.1).max(options.least_sample);
-        let (mut scan, mut ink) = (Scan::of(&field, None, wanted, index)?, None);
+        let (mut scan, mut pen) = (Scan::of(&field, None, wanted, index)?, None);
         if scan.pen_colored as f64 > SUSPICIOUS_SHARE * scan.stained as f64
-            || (!scan.navy.is_empty() && Ink::is_navy_about(&field, &scan.navy))
+            || (!scan.navy.is_empty() && PenMarks::is_navy_about(&field, &scan.navy))
         {
-            ink = Ink::find(&field);
+            pen = PenMarks::find(&field);
         }
-        if ink.is_some() {
-            scan = Scan::of(&field, ink.as_ref(), wanted, index)?;
+        if pen.is_some() {
+            scan = Scan::of(&field, pen.as_ref(), wanted, index)?;
         }
         let limit = test
             .limit
@@ -112,7 +112,7 @@ impl Survey {
         let phase = scan.phase(index);
         let summary =
             Summary::new(scan.into_reservoir(image.area(), phase), light, depth, areas, phase);
-        Ok(Self { summary, white, test: TissueTest { limit, ..test }, window, ink })
+        Ok(Self { summary, white, test: TissueTest { limit, ..test }, window, pen })
     }
 
     /// A survey that looks at nothing: it judges each pixel of `image` by its colour and `profile`.
@@ -120,12 +120,12 @@ impl Survey {
         let depth = bits::of_image(image, None, Some(profile.white), profile.bits);
         let white = depth.white(profile.white).map(|value| value as f32);
         let (test, window) = (TissueTest::of(profile), Window::of(image, None));
-        Self { summary: Summary::default(), white, test, window, ink: None }
+        Self { summary: Summary::default(), white, test, window, pen: None }
     }
 
     /// Whether the probes met pen marks.
-    pub fn has_ink(&self) -> bool {
-        self.ink.is_some()
+    pub fn has_pen(&self) -> bool {
+        self.pen.is_some()
     }
 
     /// False on the pen marks of the surveyed `image`.
@@ -133,7 +133,7 @@ impl Survey {
         let (rows, columns, _) = image.dim();
         let mut mask = memory::zeros::<bool>(image.area())?;
         mask.fill(true);
-        self.clear_ink(&mut mask, 0, columns);
+        self.clear_pen(&mut mask, 0, columns);
         Ok(Array2::from_shape_vec((rows, columns), mask)
             .expect("there is one value for each pixel"))
     }
@@ -155,18 +155,18 @@ impl Survey {
                     *is_tissue = flag != 0;
                 }
             })?;
-            self.clear_ink(part, top, columns);
+            self.clear_pen(part, top, columns);
             Ok(())
         })?;
         Ok(())
     }
 
     /// Clears the pen marks in some rows of a mask, of which the first is row `top`.
-    fn clear_ink(&self, rows: &mut [bool], top: usize, columns: usize) {
-        let Some(ink) = &self.ink else { return };
+    fn clear_pen(&self, rows: &mut [bool], top: usize, columns: usize) {
+        let Some(pen) = &self.pen else { return };
         for (row, mask) in rows.chunks_mut(columns).enumerate() {
             if let Some((row, within)) = self.window.locate(top + row) {
-                ink.clear(row, &mut mask[within]);
+                pen.clear(row, &mut mask[within]);
             }
         }
     }
@@ -174,7 +174,7 @@ impl Survey {
 
 impl Scan {
     /// Walks over `field` until there is enough tissue. Its keys are its places in the walk.
-    fn of(field: &Field<'_, '_>, ink: Option<&Ink>, wanted: usize, seed: u64) -> Result<Self> {
+    fn of(field: &Field<'_, '_>, pen: Option<&PenMarks>, wanted: usize, seed: u64) -> Result<Self> {
         let ((rows, columns, _), area) = (field.image.dim(), field.image.area());
         let mut scan =
             Self { tissue: Vec::with_capacity(area.min(wanted + BLOCK)), ..Self::default() };
@@ -188,12 +188,12 @@ impl Scan {
             let positions = walk.advance();
             scan.masked += field.gather(positions, &mut block);
             let flags = &mut classes::classify(field.test, &block)[..positions.len()];
-            if let Some(ink) = ink {
+            if let Some(pen) = pen {
                 let stained = classes::count(flags, STAINED);
                 for (flags, &position) in flags.iter_mut().zip(positions) {
-                    *flags &= if ink.covers(position) { PADDING } else { u8::MAX };
+                    *flags &= if pen.covers(position) { PADDING } else { u8::MAX };
                 }
-                scan.inked += stained - classes::count(flags, STAINED);
+                scan.under_pen += stained - classes::count(flags, STAINED);
             }
             if scan.navy.len() < NAVY_PLACES && classes::count(flags, NAVY) > 0 {
                 let navy = positions.iter().zip(&*flags).filter(|(_, flags)| *flags & NAVY != 0);
@@ -237,15 +237,15 @@ impl Scan {
             || (self.visited >= area / LEAST_COVERAGE && self.is_dust(area))
     }
 
-    /// Whether the little that looks like tissue is only dirt or ink.
+    /// Whether the little that looks like tissue is only dirt or pen.
     fn is_dust(&self, area: usize) -> bool {
         let (found, allowed) = (self.tissue.len() as f64, self.visited - self.masked);
         let pixels = found * area as f64 / self.visited as f64;
         let share = found / allowed as f64;
         // The edge of a coverslip or a bubble is too thin to count as a pen mark.
-        let is_grey_line = share < 0.1 && 4 * (self.pen_colored + self.inked) > self.stained;
+        let is_grey_line = share < 0.1 && 4 * (self.pen_colored + self.under_pen) > self.stained;
         // Gaps in a broad mark are still tinted by it.
-        let is_remnant = 20 * self.stained < self.inked;
+        let is_remnant = 20 * self.stained < self.under_pen;
         allowed as f64 >= DUST_PIXELS
             && pixels < DUST_PIXELS
             && (share < DUST_SHARE || is_grey_line || is_remnant)

@@ -60,7 +60,7 @@ impl TissueTest {
     /// The test for images that have this profile.
     pub fn of(profile: &Profile) -> Self {
         let density = profile.tones.map_or(0.0, |tones| tones.density.min(ORDINARY_DENSITY));
-        // As measured, hematoxylin can be as blue as a published blue stain, but never as pen.
+        // As estimated, hematoxylin can be as blue as a published blue stain, but never as pen.
         let expects_cyan =
             profile.vectors.rows().iter().any(|&[r, g, _]| r - g > f64::from(CYAN.0) * g);
         Self { expects_cyan, ..Self::new([&profile.vectors], limit_beside(density)) }
@@ -115,7 +115,7 @@ pub(super) fn flags_of(block: &Block, flags: impl Fn([f32; 3]) -> u32 + Copy) ->
     })
 }
 
-/// The tissue of some images, measured against one white point.
+/// The tissue of some images, against one white point.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tissue {
     /// A sample without pen marks. Each beginning of it is a fair sample.

@@ -30,11 +30,11 @@ const NAVY_RADIUS: usize = 12;
 /// Flags of cells, beside those of their colour. Two take the place of ones that are unused.
 const INSIDE: u8 = STAINED;
 const VISITED: u8 = TISSUE;
-const INKED: u8 = 1 << 7;
+const MARKED: u8 = 1 << 7;
 
-/// Where an image is inked, on a grid of square cells.
+/// Where an image is under pen, on a grid of square cells.
 #[derive(Clone, Debug)]
-pub struct Ink {
+pub struct PenMarks {
     /// A cell's side is two to this power.
     shift: u32,
     /// Cells in a row, with one at each end that lies outside the image.
@@ -43,29 +43,29 @@ pub struct Ink {
     cells: Vec<u8>,
 }
 
-impl Ink {
+impl PenMarks {
     /// The marks in `field`, if it has any.
     pub fn find(field: &Field<'_, '_>) -> Option<Self> {
-        let mut ink = Self::probe(field);
+        let mut pen = Self::probe(field);
         let (rows, columns, _) = field.image.dim();
         let dark_length = (rows.min(columns) / 2).clamp(COLORED_LENGTH, DARK_LENGTH);
-        ink.take_solid_navy_for_pen();
-        let marks = ink.long_patches(dark_length);
+        pen.take_solid_navy_for_pen();
+        let marks = pen.long_patches(dark_length);
         if marks.is_empty() {
             return None;
         }
         for &cell in &marks {
-            ink.cells[cell] |= INKED;
+            pen.cells[cell] |= MARKED;
         }
-        if marks.iter().any(|&cell| ink.cells[cell] & COLORED_PEN != 0) {
-            // With a pen about, its specks are ink too; but dark ones may be inside nuclei.
-            for flags in &mut ink.cells {
-                *flags |= if *flags & (COLORED_PEN | DARK_PEN) == COLORED_PEN { INKED } else { 0 };
+        if marks.iter().any(|&cell| pen.cells[cell] & COLORED_PEN != 0) {
+            // With a pen about, its specks are marked too; but dark ones may be inside nuclei.
+            for flags in &mut pen.cells {
+                *flags |= if *flags & (COLORED_PEN | DARK_PEN) == COLORED_PEN { MARKED } else { 0 };
             }
         }
-        ink.spread(EDGE_CELLS, PEN_EDGE | DARK_PEN | NAVY);
-        ink.spread(MARGIN_CELLS, INSIDE);
-        Some(ink)
+        pen.spread(EDGE_CELLS, PEN_EDGE | DARK_PEN | NAVY);
+        pen.spread(MARGIN_CELLS, INSIDE);
+        Some(pen)
     }
 
     /// Whether one of the first few `places` is amid navy, which is far quicker to see than marks.
@@ -88,19 +88,20 @@ impl Ink {
             .any(|flags| flags.iter().all(|flags| flags & (NAVY | PADDING) != 0))
     }
 
-    /// Whether a pixel is inked.
+    /// Whether a pixel is under pen.
     #[inline]
     pub fn covers(&self, (row, column): Position) -> bool {
-        self.cells[((row >> self.shift) + 1) * self.width + (column >> self.shift) + 1] & INKED != 0
+        self.cells[((row >> self.shift) + 1) * self.width + (column >> self.shift) + 1] & MARKED
+            != 0
     }
 
-    /// Clears the inked pixels in the `mask` of one `row`.
+    /// Clears the marked pixels in the `mask` of one `row`.
     pub fn clear(&self, row: usize, mask: &mut [bool]) {
         let cells = &self.cells[((row >> self.shift) + 1) * self.width + 1..][..self.width - 2];
         let mut column = 0;
-        for run in cells.chunk_by(|a, b| (a ^ b) & INKED == 0) {
+        for run in cells.chunk_by(|a, b| (a ^ b) & MARKED == 0) {
             let end = mask.len().min(column + (run.len() << self.shift));
-            if run[0] & INKED != 0 {
+            if run[0] & MARKED != 0 {
                 mask[column..end].fill(false);
             }
             column = end;
@@ -142,12 +143,12 @@ impl Ink {
     /// Gives the colour of dark pen to navy cells that have no gap near them.
     fn take_solid_navy_for_pen(&mut self) {
         for flags in &mut self.cells {
-            *flags |= if *flags & (NAVY | PADDING) == 0 { INKED } else { 0 };
+            *flags |= if *flags & (NAVY | PADDING) == 0 { MARKED } else { 0 };
         }
         self.spread((NAVY_RADIUS >> self.shift).max(2), INSIDE);
         for flags in &mut self.cells {
-            *flags |= if *flags & (NAVY | INKED) == NAVY { DARK_PEN } else { 0 };
-            *flags &= !INKED;
+            *flags |= if *flags & (NAVY | MARKED) == NAVY { DARK_PEN } else { 0 };
+            *flags &= !MARKED;
         }
     }
 
@@ -217,7 +218,7 @@ impl Ink {
                 }
                 let around = columns.iter().zip(&columns[1..]).zip(&columns[2..]);
                 for (flags, ((left, own), right)) in cells[width + 1..].iter_mut().zip(around) {
-                    *flags |= (left | own | right) & if *flags & passable == 0 { 0 } else { INKED };
+                    *flags |= (left | own | right) & if *flags & passable == 0 { 0 } else { MARKED };
                 }
             }
         });
