@@ -7,7 +7,7 @@ import stainrs as sr
 from checks import assert_same_picture
 from reference import density as reference
 from stainrs import _core
-from stainrs._images import Images
+from stainrs.images.inputs import Images
 from strategies import DTYPES, images, profiles, whites
 
 pytestmark = pytest.mark.usefixtures("vector_level")

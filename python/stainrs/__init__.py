@@ -14,8 +14,6 @@ from .augment import (
     StainJitter,
     StainMixup,
 )
-from .density import od_to_rgb, rgb_to_od
-from .depth import bit_depth
 from .errors import (
     FileFormatError,
     ImageError,
@@ -38,6 +36,10 @@ from .estimators import (
     VariationalBayes,
     estimate,
 )
+from .estimators.posterior import ConvergenceWarning, Posterior
+from .estimators.tissue import tissue_mask
+from .images.density import od_to_rgb, rgb_to_od
+from .images.depth import bit_depth
 from .measurement import Measurement, measure
 from .normalize import (
     BaseNormalizer,
@@ -48,14 +50,12 @@ from .normalize import (
     load_normalizer,
 )
 from .pipelines import Pipeline, density_map, recolor
-from .posterior import ConvergenceWarning, Posterior
-from .presets import preset, preset_names
 from .profile import StainProfile
+from .profile.presets import preset, preset_names
 from .separation import Separation, separate
-from .standardize import Standardize
 from .threads import get_num_threads, set_num_threads
-from .tissue import tissue_mask
-from .transform import Transform
+from .transforms.base import Transform
+from .transforms.standardize import Standardize
 
 __all__ = [
     "Augmenter",

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, _options
-from ._images import Form
 from .errors import OptionError, StainTypeError
+from .images.inputs import Form
 from .profile import StainProfile
 
 __all__ = ["SyntheticTissue", "synthetic_tissue"]

@@ -9,11 +9,11 @@ from typing import Self
 import numpy as np
 
 from . import _core, _options
-from ._images import Bits, ImageLike, Images
 from .errors import ImageError, OptionError, StainKeyError, StainTypeError
 from .estimators import Estimator, as_estimator
-from .presets import preset, preset_names
+from .images.inputs import Bits, ImageLike, Images
 from .profile import StainProfile
+from .profile.presets import preset, preset_names
 
 __all__ = ["Measurement", "measure"]
 

@@ -25,9 +25,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._core import Pipeline
-from ._images import ImageLike, Images
 from ._options import WhiteLike, white_point
 from .errors import OptionError, StainTypeError
+from .images.inputs import ImageLike, Images
 
 __all__ = ["Pipeline", "density_map", "recolor"]
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from contextlib import closing
 from typing import Any
 
-from .._containers import is_column
-from .._images import is_image
 from .._parallel import map_in_threads
 from ..errors import StainTypeError
+from ..images.containers import is_column
+from ..images.inputs import is_image
 from ..threads import get_num_threads
 
 _PATH = (str, bytes, os.PathLike)

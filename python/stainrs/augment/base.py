@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from .. import _core, _options
-from .._images import ImageLike, Images, Pipelines, per_image, with_outputs
-from .._randomness import Draw, Randomness, draws_of_batch
 from ..errors import OptionError, StainTypeError
 from ..estimators.pooling import Pooling
-from ..transform import Transform, sources_of_batch
+from ..images.inputs import ImageLike, Images, Pipelines, per_image, with_outputs
+from ..transforms.base import Transform, sources_of_batch
+from ..transforms.randomness import Draw, Randomness, draws_of_batch
 
 #: Gives the next number from U(0, 1).
 type Uniform = Callable[[], float]

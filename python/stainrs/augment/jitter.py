@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple
 from .. import _core, _options
 from ..errors import StainTypeError
 from ..estimators import Estimator, as_estimator
-from ..presets import preset
 from ..profile import StainProfile
+from ..profile.presets import preset
 from .base import Augmenter, Uniform, around
 
 type Triple = tuple[float, float, float]

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from .. import separation
-from .._images import Images
 from .._storage import PathLike
 from ..errors import OptionError
 from ..estimators import Estimator, as_estimator
 from ..files.picture import Picture
 from ..files.read import read_picture
 from ..files.write import encode
-from ..presets import preset
+from ..images.inputs import Images
 from ..profile import StainProfile
+from ..profile.presets import preset
 from ..slides.convert import write_concentration_array, write_concentrations
 from ..slides.effort import Effort
 from ..slides.formats import open_slide

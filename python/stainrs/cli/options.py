@@ -11,8 +11,8 @@ from ..batch.staining import DEFAULT_METHOD, expecting
 from ..errors import OptionError
 from ..estimators import Estimator
 from ..files.write import DEFAULT_QUALITY
-from ..presets import preset, preset_names
 from ..profile import StainProfile
+from ..profile.presets import preset, preset_names
 from ..threads import set_num_threads
 
 type Decorator = Callable[[Any], Any]

@@ -6,7 +6,7 @@ import click
 from click.core import ParameterSource
 
 from .. import batch
-from ..presets import preset_names
+from ..profile.presets import preset_names
 from . import options
 from .printing import finish
 

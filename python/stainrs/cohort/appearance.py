@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from ..batch.inputs import Input
 from ..batch.staining import pixels_of
-from ..density import od_to_rgb, rgb_to_od
 from ..estimators import Estimator
+from ..estimators.tissue import tissue_mask
+from ..images.density import od_to_rgb, rgb_to_od
 from ..profile import StainProfile
 from ..slides.effort import Effort
 from ..slides.formats import open_slide
 from ..slides.resample import overview, shrink
-from ..tissue import tissue_mask
 
 #: Quantiles that cut tissue into shades, from pale to dark. The darkest are few, like nuclei.
 _SHADES = (0.5, 0.8, 0.95)

@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..batch.inputs import Input
-from ..density import rgb_to_od
 from ..errors import StainError
+from ..images.density import rgb_to_od
 from ..profile import StainProfile
 from ..separation import separate
 from .appearance import Appearance

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Literal
 
 from .. import _core, _options
 from ..errors import OptionError, StainTypeError
-from ..presets import preset
 from ..profile import UNKNOWN_NAMES, StainProfile
+from ..profile.presets import preset
 from .pooling import Pooling
 
 

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core, _options
-from .._images import Images
 from ..errors import OptionError, StainMemoryError, StainTypeError
-from ..posterior import ConvergenceWarning, Posterior, posterior_of
+from ..images.inputs import Images
 from ..profile import StainProfile
 from .base import Estimator
 from .pooling import Masks, Summary
+from .posterior import ConvergenceWarning, Posterior, posterior_of
 from .sampled import DefaultEstimator, PixelSample
 
 

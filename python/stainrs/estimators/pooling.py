@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _options
-from .._images import ImageLike, Images, each_input
 from ..errors import ImageError
+from ..images.inputs import ImageLike, Images, each_input
 
 Staining = TypeVar("Staining")
 type Inputs = ImageLike | Iterable[ImageLike]

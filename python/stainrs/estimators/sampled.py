@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core, _options
-from .._images import Images
 from ..errors import OptionError, ProfileError, StainTypeError
+from ..images.inputs import Images
 from ..profile import StainProfile
 from .base import Estimator
 from .pooling import Masks, Summary

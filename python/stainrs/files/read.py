@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from .._storage import PathLike
-from ..depth import bit_depth
+from ..images.depth import bit_depth
 from .colors import on_white
 from .errors import check_regular, reading
 from .jpeg import decode_jpeg

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core, _options
-from .._images import ImageLike, Images, each_input
 from ..errors import NoTissueError
 from ..estimators import as_estimator
-from ..tissue import tissue_mask
+from ..estimators.tissue import tissue_mask
+from ..images.inputs import ImageLike, Images, each_input
 from .images import FORMULAS, Formula, Scores, scores
 
 

@@ -7,9 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _containers, _core, _options
-from .._images import ImageLike, Images
+from .. import _core, _options
 from ..errors import ImageError, OptionError, StainTypeError
+from ..images import containers
+from ..images.inputs import ImageLike, Images
 
 #: A float for one image; an array of floats for a batch.
 type Scores = Any
@@ -212,7 +213,7 @@ def _operands(
 
 def _map(values: ImageLike) -> Images:
     """Return a ``(height, width)`` array as an image of one channel."""
-    array = _containers.to_array(values, _containers.kind_of(values))
+    array = containers.to_array(values, containers.kind_of(values))
     images = Images(np.broadcast_to(array[..., None], (*array.shape, 3)), -1)
     images.pixels = images.pixels[..., :1]
     return images

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._images import ImageLike, Images
 from ..errors import ProfileError, StainTypeError
+from ..images.inputs import ImageLike, Images
 from ..profile import StainProfile
 from ..separation import Separation, comparison
 from .images import Scores, scores

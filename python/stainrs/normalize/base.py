@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Protocol, Self
 
 from .. import _core, _storage
-from .._images import ImageLike, Images, Lit, Pipelines, each_input, per_image, with_outputs
-from .._randomness import Draw
 from ..errors import NotFittedError, NoTissueError, ProfileError, StainTypeError
 from ..estimators import as_estimator
 from ..estimators import saved as saved_estimator
 from ..estimators.base import Estimator
 from ..estimators.pooling import Inputs, Masks, Pooling, Summary
+from ..images.inputs import ImageLike, Images, Lit, Pipelines, each_input, per_image, with_outputs
 from ..profile import StainProfile
-from ..transform import Transform
+from ..transforms.base import Transform
+from ..transforms.randomness import Draw
 
 
 class Measured(Lit, Protocol):

@@ -3,11 +3,11 @@
 from typing import Any, Literal
 
 from .. import _core, _options, _storage
-from .._images import Images
 from ..errors import OptionError, StainingWarning, warn
 from ..estimators import BY_NAME, DefaultEstimator, Solver, as_estimator
 from ..estimators.base import Estimator
 from ..estimators.pooling import Masks
+from ..images.inputs import Images
 from ..profile import StainProfile
 from .base import BaseNormalizer
 

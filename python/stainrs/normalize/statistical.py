@@ -3,10 +3,10 @@
 from typing import ClassVar, Literal, Self
 
 from .. import _core, _options, _storage
-from .._images import Images
 from ..estimators.base import Estimator
 from ..estimators.pooling import Masks, Summary
 from ..estimators.sampled import Vahadane, as_sample
+from ..images.inputs import Images
 from ..profile import StainProfile
 from .base import BaseNormalizer
 from .colors import TissueColors

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..errors import StainTypeError
 from ..estimators import as_estimator
 from ..estimators.pooling import Pooling
-from ..tissue import tissue_mask
+from ..estimators.tissue import tissue_mask
 
 #: An estimator or a normalizer.
 type Method = Pooling[Any]

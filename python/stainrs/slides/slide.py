@@ -10,12 +10,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..depth import bit_depth
 from ..errors import ImageError
 from ..files.colors import on_white
 from ..files.errors import reading
 from ..files.picture import PixelSize, Region, Scan
 from ..files.read import read_picture
+from ..images.depth import bit_depth
 
 MAX_SIDE = 1_000_000
 """The longest side of a slide, in pixels: 25 cm at 0.25 microns per pixel."""

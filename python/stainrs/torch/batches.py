@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from .. import _core
-from .._images import Images, Pipelines
 from ..errors import ImageError, StainTypeError
+from ..images.inputs import Images, Pipelines
 from . import operations
 
 type Operations = list[dict[str, Any]]

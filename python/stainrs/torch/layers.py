@@ -7,13 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from .. import _core, _options
-from .._images import Pipelines, per_image
-from .._randomness import Draw
 from ..augment import Augmenter
 from ..errors import OptionError, StainTypeError
+from ..images.inputs import Pipelines, per_image
 from ..normalize import BaseNormalizer
 from ..profile import StainProfile
-from ..transform import sources_of_batch
+from ..transforms.base import sources_of_batch
+from ..transforms.randomness import Draw
 from . import batches
 
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from shapely.affinity import translate
 
 from ... import _core
-from ..._images import Bits, Images
 from ..._parallel import map_in_threads
+from ...images.inputs import Bits, Images
 from ...measurement import Assay
 from ...profile import StainProfile
 from ...slides.effort import Effort

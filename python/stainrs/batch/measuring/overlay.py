@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._images import Bits
-from ...density import od_to_rgb, rgb_to_od
+from ...estimators.tissue import tissue_mask
 from ...files.picture import Picture
 from ...files.write import encode
+from ...images.density import od_to_rgb, rgb_to_od
+from ...images.inputs import Bits
 from ...measurement import Assay
 from ...profile import StainProfile
 from ...separation import separate
 from ...slides.slide import Slide, tiles_across
-from ...tissue import tissue_mask
 from .coverage import Runs
 
 _LONGEST_SIDE = 1024

@@ -21,7 +21,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ... import _core, _options
 from ...errors import ImageError, ProfileError
-from ...presets import PUBLISHED
+from ...profile.presets import PUBLISHED
 from .. import _shared
 from .._shared import Floats
 

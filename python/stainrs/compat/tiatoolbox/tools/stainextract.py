@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ....errors import NoTissueError, ProfileError
-from ....presets import PUBLISHED
+from ....profile.presets import PUBLISHED
 from ... import _shared
 from ... import _staintools_family as _family
 from ..._shared import Bytes, Floats

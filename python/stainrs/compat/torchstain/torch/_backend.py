@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-from ...._containers import tensor_to_array
 from ....errors import NoTissueError, StainTypeError
+from ....images.containers import tensor_to_array
 from ..._shared import Bytes, Rows
 from .._backend import Backend, levels
 

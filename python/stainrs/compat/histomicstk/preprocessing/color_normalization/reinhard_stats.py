@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..... import _options, slides
 from ....._storage import PathLike
-from .....tissue import tissue_mask
+from .....estimators.tissue import tissue_mask
 from ...._shared import Floats
 from ... import _steps
 from ..color_conversion.lab_mean_std import lab_mean_std

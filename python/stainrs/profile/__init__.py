@@ -7,9 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core, _options, _storage, _swatches, _tones, qupath
+from .. import _core, _options, _storage
+from ..errors import ProfileError, StainingWarning, StainKeyError, StainTypeError, warn
+from . import _swatches, _tones, qupath
 from ._roles import Role, roles_of
-from .errors import ProfileError, StainingWarning, StainKeyError, StainTypeError, warn
 
 __all__ = ["StainProfile"]
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import ImageError, StainTypeError
+from ..errors import ImageError, StainTypeError
 
 type Kind = Literal["array", "pil", "tensor"]
 

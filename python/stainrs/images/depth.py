@@ -1,6 +1,6 @@
 """How many bits of its samples an image uses."""
 
-from ._images import ImageLike, Images
+from .inputs import ImageLike, Images
 
 __all__ = ["bit_depth"]
 

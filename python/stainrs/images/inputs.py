@@ -8,8 +8,9 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import DTypeLike, NDArray
 
-from . import _containers, _core, _options
-from .errors import ImageError, OptionError, StainTypeError
+from .. import _core, _options
+from ..errors import ImageError, OptionError, StainTypeError
+from . import containers
 
 #: A NumPy array, a PIL image or a CPU tensor; one image or a batch.
 type ImageLike = Any
@@ -37,7 +38,7 @@ class Lit(Protocol):
 class Form(NamedTuple):
     """How an image was held, so that others can be made like it."""
 
-    kind: _containers.Kind
+    kind: containers.Kind
     dtype: DTypeLike
     channels_first: bool
     #: One for each image.
@@ -49,7 +50,7 @@ class Form(NamedTuple):
         if self.channels_first:
             target = result.transpose(_TO_CHANNELS_LAST[result.ndim])
         _core.run(_at_depths(pipelines, self.depths) if self.depths else pipelines, values, target)
-        return _containers.from_array(result, self.kind)
+        return containers.from_array(result, self.kind)
 
 
 class Images:
@@ -80,16 +81,16 @@ class Images:
         self._depths: Sequence[Bits] | None = None
         self._original = array = images
         self._padded: NDArray[np.uint8] | None = None
-        kind: _containers.Kind | None = "array"
+        kind: containers.Kind | None = "array"
         self._is_plain = type(images) is np.ndarray
         if not self._is_plain:
-            kind = _containers.kind_of(images)
+            kind = containers.kind_of(images)
             if kind == "pil" and images.mode == "RGB":
-                self._padded = _containers.padded_pixels(images)
+                self._padded = containers.padded_pixels(images)
                 array = self._padded[..., :3]
             else:
-                array = _containers.image_to_array(images, kind)
-        self._kind: _containers.Kind = kind or "array"
+                array = containers.image_to_array(images, kind)
+        self._kind: containers.Kind = kind or "array"
         if array.dtype.char != "B":
             array = _in_core_dtype(array)
             self._is_plain = array is images
@@ -116,7 +117,7 @@ class Images:
     def form(self) -> Form:
         """How the images were held, and their `depths` if those are decided."""
         if not self._is_plain:
-            _containers.refuse_gradient(self._original)
+            containers.refuse_gradient(self._original)
         return Form(self._kind, self.pixels.dtype, self._channels_first, self._depths or ())
 
     def depths(
@@ -183,24 +184,24 @@ class Images:
         """Run one pipeline, or one for each image, into the input's type, dtype and layout."""
         pixels = self.pixels
         if not self._is_plain:
-            _containers.refuse_gradient(self._original)
+            containers.refuse_gradient(self._original)
         if out is not None:
             return self._run_into(pipelines, out, pixels.shape[-1], pixels.dtype)
         if self._padded is not None:
             result = np.empty_like(self._padded)
             _core.run(pipelines, self._padded, result)
-            return _containers.from_padded(result)
+            return containers.from_padded(result)
         if self._channels_first:
             result = Form("array", pixels.dtype, True).make(pipelines, pixels, pixels.shape[-1])
         else:
             result = np.empty(pixels.shape, pixels.dtype)
             _core.run(pipelines, pixels, result)
-        return result if self._is_plain else _containers.like(result, self._original, self._kind)
+        return result if self._is_plain else containers.like(result, self._original, self._kind)
 
     def measure(self, pipelines: Pipelines, channels: int) -> NDArray[np.float32]:
         """Run `pipelines` into a float32 array of ``(..., height, width, channels)``."""
         if not self._is_plain:
-            _containers.refuse_gradient(self._original)
+            containers.refuse_gradient(self._original)
         result = np.empty((*self.pixels.shape[:-1], channels), np.float32)
         _core.run(pipelines, self.pixels, result)
         return result
@@ -221,7 +222,7 @@ class Images:
         self, pipelines: Pipelines, dtype: DTypeLike, out: ImageLike | None = None
     ) -> NDArray[Any]:
         """Run `pipelines` into an array of `dtype`, with three channels in the input's layout."""
-        _containers.refuse_gradient(self._original)
+        containers.refuse_gradient(self._original)
         result: NDArray[Any] = (
             Form("array", dtype, self._channels_first).make(pipelines, self.pixels)
             if out is None
@@ -233,10 +234,10 @@ class Images:
         """Return `mask` as ``(images, height, width)``; one mask may serve a whole batch."""
         if mask is None:
             return None
-        is_tensor = _containers.kind_of(mask) == "tensor"
+        is_tensor = containers.kind_of(mask) == "tensor"
         if isinstance(mask, list | tuple) and len(set(map(np.shape, mask))) > 1:
             raise ImageError("the masks of one batch must all have its images' size")
-        array = _containers.tensor_to_array(mask) if is_tensor else np.asarray(mask)
+        array = containers.tensor_to_array(mask) if is_tensor else np.asarray(mask)
         if array.dtype.kind not in "biuf":
             raise StainTypeError(f"a mask holds booleans, not {array.dtype}")
         size = self.pixels.shape[-3:-1]
@@ -267,7 +268,7 @@ class Images:
 
 def is_image(value: object) -> bool:
     """Tell whether `value` is one image or batch, as opposed to a collection of them."""
-    return _containers.kind_of(value) is not None and not _containers.is_column(value)
+    return containers.kind_of(value) is not None and not containers.is_column(value)
 
 
 def each_input(
@@ -321,7 +322,7 @@ def with_outputs(images: Sequence[ImageLike], out: Any) -> list[tuple[ImageLike,
     )
     overlaps -= (out_starts < ends) & (starts < out_ends)
     safe = (
-        _containers.copy(image) if count > 0 else image
+        containers.copy(image) if count > 0 else image
         for image, count in zip(images, overlaps, strict=True)
     )
     return list(zip(safe, outputs, strict=True))
@@ -329,17 +330,17 @@ def with_outputs(images: Sequence[ImageLike], out: Any) -> list[tuple[ImageLike,
 
 def _bounds(value: object) -> tuple[int, int]:
     """Return the span of memory that an array or tensor lies in; nothing for anything else."""
-    kind = _containers.kind_of(value)
-    return byte_bounds(_containers.to_array(value, kind)) if kind in ("array", "tensor") else (0, 0)
+    kind = containers.kind_of(value)
+    return byte_bounds(containers.to_array(value, kind)) if kind in ("array", "tensor") else (0, 0)
 
 
 def checked_output(out: ImageLike, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """Return the memory of the user's `out`, if results of this shape and dtype can go there."""
-    is_tensor = _containers.kind_of(out) == "tensor"
+    is_tensor = containers.kind_of(out) == "tensor"
     if not (is_tensor or isinstance(out, np.ndarray)):
         raise StainTypeError(f"out must be a NumPy array or a tensor, not {type(out).__name__}")
-    _containers.refuse_gradient(out)
-    array = _containers.tensor_to_array(out) if is_tensor else np.asarray(out)
+    containers.refuse_gradient(out)
+    array = containers.tensor_to_array(out) if is_tensor else np.asarray(out)
     if array.dtype != dtype or (is_tensor and out.element_size() != array.itemsize):
         raise StainTypeError(f"out must be of dtype {np.dtype(dtype)}, not {out.dtype}")
     if array.shape != shape:

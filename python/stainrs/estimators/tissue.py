@@ -5,11 +5,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _options
-from ._images import ImageLike, Images
-from .errors import OptionError, StainTypeError
-from .estimators import DefaultEstimator
-from .profile import StainProfile
+from .. import _core, _options
+from ..errors import OptionError, StainTypeError
+from ..images.inputs import ImageLike, Images
+from ..profile import StainProfile
+from . import DefaultEstimator
 
 __all__ = ["tissue_mask"]
 

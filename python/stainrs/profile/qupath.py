@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .errors import ProfileError, StainTypeError
+from ..errors import ProfileError, StainTypeError
 
 _CALL = "setColorDeconvolutionStains"
 _COMMENT = re.compile(r"^[ \t]*(?://[^\n]*|/\*.*?(?:\*/|\Z))", re.MULTILINE | re.DOTALL)

@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from . import _containers
-from ._images import ImageLike, Images, Pipelines, per_image, with_outputs
-from ._randomness import Draw, draws_of_batch
-from .errors import StainKeyError, StainTypeError
+from ..errors import StainKeyError, StainTypeError
+from ..images import containers
+from ..images.inputs import ImageLike, Images, Pipelines, per_image, with_outputs
+from .randomness import Draw, draws_of_batch
 
 __all__ = ["KeyedTransform", "Transform"]
 
@@ -59,12 +59,12 @@ class Transform(ABC):
         options: dict[str, Any] = {"channel_axis": channel_axis, "bits": bits}
         if others or (isinstance(images, tuple) and images):
             inputs = [images, *others] if others else list(images)
-            at = _containers.position_of_image(inputs)
+            at = containers.position_of_image(inputs)
             inputs[at] = self(inputs[at], source=source, draw=draw, out=out, **options)
             return tuple(inputs)
         if not isinstance(images, list):
             raise StainTypeError('pass an image; for dict samples, use transform.on("image")')
-        if any(map(_containers.is_annotation, images)):
+        if any(map(containers.is_annotation, images)):
             return list(self(tuple(images), source=source, draw=draw, out=out, **options))
         count = len(images)
         jobs = zip(
@@ -132,4 +132,4 @@ class KeyedTransform:
 def sources_of_batch(source: Any, count: int) -> Sequence[Any]:
     """Return the `source` of each image."""
     # A loader collates whole-number keys into a tensor.
-    return per_image("source", _containers.as_list(source), count)
+    return per_image("source", containers.as_list(source), count)

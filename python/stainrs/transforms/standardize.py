@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _containers, _core
-from ._images import Bits, ImageLike, Images, Pipelines, checked_output
-from ._randomness import Draw
-from .errors import OptionError, StainTypeError
-from .pipelines import Pipeline
-from .transform import Transform
+from .. import _core
+from ..errors import OptionError, StainTypeError
+from ..images import containers
+from ..images.inputs import Bits, ImageLike, Images, Pipelines, checked_output
+from ..pipelines import Pipeline
+from .base import Transform
+from .randomness import Draw
 
 __all__ = ["Standardize"]
 
@@ -92,7 +93,7 @@ class Standardize(Transform):
         _core.run(maps, pixels, result.transpose(_TO_CHANNELS_LAST[len(shape)]))
         if out is not None:
             return out
-        return _containers.from_array(result, kind) if kind == "tensor" else result
+        return containers.from_array(result, kind) if kind == "tensor" else result
 
     def __repr__(self) -> str:
         return f"Standardize({self._transform!r}, mean={self._mean}, std={self._std})"

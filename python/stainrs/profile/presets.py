@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from . import _options
-from .profile import StainProfile
+from .. import _options
+from . import StainProfile
 
 __all__ = ["preset", "preset_names"]
 

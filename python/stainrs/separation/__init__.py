@@ -7,14 +7,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _options
-from ._images import Form, ImageLike, Images
-from .errors import ImageError, OptionError, StainTypeError
-from .estimators import Estimator, VariationalBayes, as_estimator
-from .estimators.bayes import smoothed
-from .posterior import Posterior
-from .presets import preset_names
-from .profile import StainProfile
+from .. import _core, _options
+from ..errors import ImageError, OptionError, StainTypeError
+from ..estimators import Estimator, VariationalBayes, as_estimator
+from ..estimators.bayes import smoothed
+from ..estimators.posterior import Posterior
+from ..images.inputs import Form, ImageLike, Images
+from ..profile import StainProfile
+from ..profile.presets import preset_names
 
 __all__ = ["Separation", "separate"]
 

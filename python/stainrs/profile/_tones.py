@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from . import _core, _options, _storage
-from .errors import ProfileError
+from .. import _core, _options, _storage
+from ..errors import ProfileError
 
 _COLORS = ("light", "dark", "darkest", "blue")
 _EVIDENCE = ("nuclei", "counterstain", "chromogen", "unknown")

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any, SupportsIndex
 
-from . import _options
-from ._containers import as_list
-from ._images import per_image
-from .errors import StainTypeError
-from .threads import is_starting_worker
+from .. import _options
+from ..errors import StainTypeError
+from ..images.containers import as_list
+from ..images.inputs import per_image
+from ..threads import is_starting_worker
 
 #: What names one draw, such as ``(epoch, index)``.
 type Draw = SupportsIndex | str | Sequence[SupportsIndex | str]

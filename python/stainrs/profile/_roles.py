@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Literal, get_args
 
-from .errors import ProfileError
+from ..errors import ProfileError
 
 type Role = Literal["nuclear", "counterstain", "chromogen"]
 

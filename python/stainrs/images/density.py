@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import _core, _options
-from ._images import CORE_DTYPES, ImageLike, Images
-from ._options import Rgb, WhiteLike, white_point
-from .errors import ImageError, StainTypeError
+from .. import _core, _options
+from .._options import Rgb, WhiteLike, white_point
+from ..errors import ImageError, StainTypeError
+from .inputs import CORE_DTYPES, ImageLike, Images
 
 __all__ = ["od_to_rgb", "rgb_to_od"]
 

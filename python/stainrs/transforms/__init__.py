@@ -1,0 +1,1 @@
+"""What normalizers and augmenters share: the protocol, random streams, and `Standardize`."""
