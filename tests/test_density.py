@@ -49,7 +49,7 @@ def test_least_squares_matches_the_reference(image, profile):
 @given(images(), profiles(), st.sampled_from([0, 0.01, 0.1]))
 def test_nonnegative_concentrations_match_the_reference(image, profile, sparsity):
     pipeline = _core.Pipeline.unmix(profile.native, True, sparsity)
-    actual = Images(image).measure(pipeline, profile.n_stains)
+    actual = Images(image).to_floats(pipeline, profile.n_stains)
     od = reference.rgb_to_od(image, profile.white)
     assert actual.min() >= 0
     np.testing.assert_allclose(

@@ -63,7 +63,7 @@ def white_point(white: WhiteLike) -> Rgb:
 
 
 def saved_bits(value: object) -> int | None:
-    """Return the depth that a saved staining was measured at."""
+    """Return the depth that a saved staining was estimated at."""
     if value is not None and value not in (8, 10, 12, 14, 16):
         raise OptionError(f"bits must be 8, 10, 12, 14 or 16, not {value!r}")
     return None if value is None else integer("bits", value)

@@ -72,7 +72,7 @@ def measure(
 ) -> Measurement:
     """Measure a stain with fixed vectors on the image's own glass, so that images compare.
 
-    Glass, ink, padding and black pigment are not counted, as in `tissue_mask`. For files, slides
+    Glass, pen, padding and black pigment are not counted, as in `tissue_mask`. For files, slides
     and regions, see `stainrs.batch.measure`.
 
     Parameters

@@ -30,7 +30,7 @@ class StainBank(Mapping[Key, StainProfile]):
         are even across domains. By default each profile is a domain of its own.
     method
         How to estimate an image that is augmented without ``source=``. By default that of the
-        first measured profile, with their stains as the reference unless they are H&E or H-DAB.
+        first estimated profile, with their stains as the reference unless they are H&E or H-DAB.
 
     Examples
     --------

@@ -39,7 +39,7 @@ class Augmenter[Params](Transform):
     params_type: ClassVar[type] = object
     #: What `repr` calls it, if not by its class.
     shown_as: ClassVar[str] = ""
-    #: Measures an image that comes without a source; None if `color_map` needs none.
+    #: Estimates an image that comes without a source; None if `color_map` needs none.
     estimator: Pooling[Any] | None = None
 
     def __init__(self, *, p: float = 1.0, seed: int | None = None) -> None:
@@ -48,7 +48,10 @@ class Augmenter[Params](Transform):
 
     @abstractmethod
     def draw_params(self, uniform: Uniform) -> Params:
-        """Draw the numbers of one change, with ``uniform()`` as the only source of chance."""
+        """Draw the numbers of one change, with ``uniform()`` as the only source of chance.
+
+        Return a number or a tuple. Not a list, which `apply` takes for one draw for each image.
+        """
 
     @abstractmethod
     def color_map(self, params: Params, source: Any) -> _core.Pipeline:

@@ -26,7 +26,7 @@ class StainMixup(Augmenter[MixupParams]):
     """Move an image's staining a random way towards one drawn from a bank.
 
     Beyond the paper, whose method is `as_published`, this goes part of the way that `Normalizer`
-    would. So it also mixes the depth of staining and the white point, keeps blood and pigment, and
+    would. So it also mixes the stains' strength and the white point, keeps blood and pigment, and
     never turns one staining into another.
 
     Parameters

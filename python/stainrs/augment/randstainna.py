@@ -31,7 +31,7 @@ class RandStainNA(Augmenter[RandStainNAParams]):
     """Normalize by Reinhard's method to CIELAB statistics drawn from those of a cohort.
 
     Make one with `fit`. It is `ReinhardNormalizer` with a random target, so unlike the published
-    code it measures tissue only, leaves glass alone and keeps draws within 2.5 standard deviations.
+    code it looks at tissue only, leaves glass alone and keeps draws within 2.5 standard deviations.
     It knows no stains: a tile without nuclei is given the contrast of one that has them.
 
     Parameters
@@ -45,7 +45,7 @@ class RandStainNA(Augmenter[RandStainNAParams]):
     Notes
     -----
     ``source=`` is what `estimate` returns. A `StainProfile` does not hold those statistics, so the
-    image is then measured as if there were no source.
+    image is then estimated as if there were no source.
 
     References
     ----------
@@ -84,11 +84,11 @@ class RandStainNA(Augmenter[RandStainNAParams]):
 
         reinhard, (items, total) = ReinhardNormalizer(), _corpus.entries(images)
 
-        def measure(item: Any) -> TissueColors:
+        def colors_of(item: Any) -> TissueColors:
             return reinhard.estimate(_corpus.load(item), channel_axis=channel_axis)
 
         count, sums, squares = 0, np.zeros((2, 3)), np.zeros((2, 3))
-        for colors in _corpus.in_parallel(measure, items, total, progress):
+        for colors in _corpus.in_parallel(colors_of, items, total, progress):
             if colors.status != "blank":
                 count += 1
                 sums += colors.statistics

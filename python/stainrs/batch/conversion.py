@@ -10,8 +10,8 @@ from typing import Any, Protocol
 
 from .._core import __version__
 from .._storage import PathLike
+from ..estimators.pooling import Pooling
 from ..slides.effort import Effort
-from ..slides.methods import Method
 from .inputs import Input
 from .ledger import Ledger, Provenance, digest, partial_path
 from .outputs import name_outputs, protect
@@ -52,7 +52,7 @@ def convert_all(
     out: PathLike,
     workers: Workers,
     *,
-    pool_with: Method | None = None,
+    pool_with: Pooling[Any] | None = None,
     overwrite: bool = False,
     keep: Sequence[Path] = (),
 ) -> Written:

@@ -10,13 +10,13 @@ from .. import _options
 from .._storage import PathLike
 from ..augment import Augmenter, StainMixup
 from ..errors import StainTypeError
+from ..estimators.pooling import Pooling
 from ..files.read import read_picture
 from ..files.write import DEFAULT_QUALITY, encode
 from ..normalize import BaseNormalizer
 from ..slides.convert import Compression, Storage, write_recolored
 from ..slides.effort import Effort
 from ..slides.formats import open_slide
-from ..slides.methods import Method
 from ..slides.sampling import estimate_sampled
 from .conversion import Written, convert_all, saved_form
 from .inputs import Input, Paths, Patterns, find_inputs, stem_of
@@ -140,7 +140,7 @@ class _Normalization:
 @dataclass(frozen=True)
 class _Augmentation:
     augmenter: Augmenter[Any]
-    estimator: Method | None
+    estimator: Pooling[Any] | None
     copies: int
     storage: Storage
 
@@ -178,7 +178,7 @@ def _write_copies(
     paths: Sequence[Path],
     *,
     source: Any,
-    method: Method | None,
+    method: Pooling[Any] | None,
     storage: Storage,
     effort: Effort,
 ) -> None:

@@ -60,12 +60,12 @@ def separate(
     pictures
         Also show each image's stains, in ``NAME.stains.png``.
     """
-    measures_white = isinstance(profile, str)
-    if profile is not None and (method is not None or (per_folder and not measures_white)):
+    estimates_white = isinstance(profile, str)
+    if profile is not None and (method is not None or (per_folder and not estimates_white)):
         raise OptionError("a profile leaves nothing to estimate, with a method or per folder")
     known = preset(profile) if isinstance(profile, str) else profile
     estimator = as_estimator(method or "bayes") if known is None else expecting(known)
-    conversion = _Separation(estimator, known, measures_white, smooth, nonnegative, pictures)
+    conversion = _Separation(estimator, known, estimates_white, smooth, nonnegative, pictures)
     found = find_inputs(inputs, exclude, out=out, keep_links=True)
     with Workers(scheduler, progress) as workers:
         pool_with = estimator if per_folder else None
@@ -78,7 +78,7 @@ def separate(
 class _Separation:
     estimator: Estimator
     profile: StainProfile | None
-    measures_white: bool
+    estimates_white: bool
     smooth: bool | None
     nonnegative: bool
     pictures: bool
@@ -86,7 +86,7 @@ class _Separation:
     def settings(self) -> object:
         given = (self.profile, self.estimator.reference)
         stains = [each and saved_form(each) for each in given]
-        return repr(self.estimator), stains, self.measures_white, self.smooth, self.nonnegative
+        return repr(self.estimator), stains, self.estimates_white, self.smooth, self.nonnegative
 
     def names(self, item: Input, stem: str) -> list[str]:
         picture = [f"{stem}.stains.png"] if self.pictures and not item.is_slide else []
@@ -96,7 +96,7 @@ class _Separation:
         if item.is_slide:
             with open_slide(item.path) as slide:
                 source = None
-                if self.profile is None or self.measures_white:
+                if self.profile is None or self.estimates_white:
                     source = estimate_sampled(slide, self.estimator, effort.threads)
                 profile = self._stains(source)
                 write_concentrations(
@@ -106,7 +106,7 @@ class _Separation:
             return
         picture = read_picture(item.path)
         source = pooled
-        if source is None and self.measures_white:
+        if source is None and self.estimates_white:
             source = self.estimator.estimate(picture.pixels, channel_axis=-1)
         # The estimate knows the depth also of an image that is too dark to tell it.
         bits = Images(picture.pixels, -1).depths(source)[0] if source else None
@@ -129,4 +129,4 @@ class _Separation:
         if self.profile is None:
             return source
         # Against a white of 1, grey glass would count as stain.
-        return self.profile.with_white(source.white) if self.measures_white else self.profile
+        return self.profile.with_white(source.white) if self.estimates_white else self.profile

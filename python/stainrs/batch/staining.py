@@ -14,11 +14,12 @@ from .._storage import PathLike
 from ..augment import StainBank
 from ..errors import NoTissueError
 from ..estimators import Estimator, as_estimator
+from ..estimators.pooling import Pooling
 from ..files import read_image
 from ..profile import StainProfile
 from ..slides.effort import Effort
 from ..slides.formats import open_slide
-from ..slides.methods import Method, as_method
+from ..slides.methods import as_method
 from ..slides.sampling import sample_tiles
 from .inputs import Input, Paths, Patterns, find_inputs
 from .outputs import check_writable, protect, protect_other_kinds
@@ -33,7 +34,7 @@ DEFAULT_METHOD = "default"
 
 def estimate(
     inputs: Paths,
-    method: str | Method = DEFAULT_METHOD,
+    method: str | Pooling[Any] = DEFAULT_METHOD,
     *,
     out: PathLike | None = None,
     overwrite: bool = False,
@@ -139,7 +140,7 @@ def group_inputs(inputs: Sequence[Input], *, per_folder: bool) -> dict[str, list
 
 
 def estimate_groups[Key: Hashable](
-    groups: Mapping[Key, Sequence[Input]], method: Method, workers: Workers
+    groups: Mapping[Key, Sequence[Input]], method: Pooling[Any], workers: Workers
 ) -> dict[Key, Any]:
     """Return one pooled estimate for each group of which any file can be read."""
     groups = {key: workers.readable(members) for key, members in groups.items()}
@@ -157,16 +158,16 @@ def estimate_groups[Key: Hashable](
     return estimates
 
 
-def _estimate(method: Method, item: Input, effort: Effort) -> Any:
+def _estimate(method: Pooling[Any], item: Input, effort: Effort) -> Any:
     return method.estimate(pixels_of(item, method, effort), channel_axis=-1)
 
 
-def _summarize(method: Method, item: Input, effort: Effort, *, index: int) -> Any:
+def _summarize(method: Pooling[Any], item: Input, effort: Effort, *, index: int) -> Any:
     first = index << 32 if item.is_slide else index  # a slide's tiles are numbered from there on
     return method.summarize(pixels_of(item, method, effort), index=first, channel_axis=-1)
 
 
-def pixels_of(item: Input, method: Method, effort: Effort) -> list[NDArray[Any]]:
+def pixels_of(item: Input, method: Pooling[Any], effort: Effort) -> list[NDArray[Any]]:
     """Return what an estimate looks at: an image, or a sample of a slide's tiles."""
     if not item.is_slide:
         return [read_image(item.path)]

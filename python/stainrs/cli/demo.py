@@ -31,7 +31,7 @@ from .options import FilledPath
 
 type Panel = tuple[str, NDArray[Any]]
 
-#: Made-up labs that span the usual look of H&E: their vectors, and how deeply they stain.
+#: Made-up labs that span the usual look of H&E: their vectors, and how strongly they stain.
 _LABS = {
     "bluish": ([[0.70, 0.68, 0.20], [0.30, 0.90, 0.28]], (1.2, 0.8)),
     "reddish": ([[0.50, 0.76, 0.42], [0.14, 0.82, 0.55]], (1.0, 1.3)),
@@ -99,10 +99,12 @@ def _timed[T](call: Callable[[], T]) -> tuple[T, float]:
 
 
 def _lab_profile(name: str) -> StainProfile:
-    """Measure synthetic tissue as one of the labs would stain it."""
-    vectors, depth = _LABS[name]
+    """Estimate synthetic tissue as one of the labs would stain it."""
+    vectors, strength = _LABS[name]
     concentrations = datasets.synthetic_tissue((192, 192), seed=3).concentrations
-    return estimate(od_to_rgb(concentrations * depth @ StainProfile(vectors).vectors, white=0.97))
+    return estimate(
+        od_to_rgb(concentrations * strength @ StainProfile(vectors).vectors, white=0.97)
+    )
 
 
 def _sheet(rows: Sequence[Sequence[Panel]]) -> NDArray[np.uint8]:

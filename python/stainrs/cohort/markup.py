@@ -20,5 +20,5 @@ def stain_colour(profile: StainProfile, index: int) -> str:
 
 
 def strength(profile: StainProfile, index: int) -> float:
-    """Return one stain's strength, or 0 if it was not measured."""
+    """Return one stain's strength, or 0 if it was not estimated."""
     return 0.0 if profile.strength is None else float(profile.strength[index])

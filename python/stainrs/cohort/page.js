@@ -34,7 +34,7 @@ function sortBy(header) {
     row.key = isText ? row.name : parseFloat(row.element.cells[header.cellIndex].dataset.value);
   }
   const sign = ascending ? 1 : -1;
-  // What could not be measured comes last, either way.
+  // What could not be estimated comes last, either way.
   rows.sort((a, b) => (isText ? sign * byText(a.key, b.key) : isNaN(a.key) - isNaN(b.key) || sign * (a.key - b.key) || 0));
 }
 

@@ -64,12 +64,12 @@ def spread_by_folder(findings: Sequence[Finding]) -> str:
 def _by_folder(findings: Sequence[Finding]) -> dict[str, list[int]]:
     """Group by folder; if those are too many, by the folders above them."""
     paths = [finding.folder.split("/") for finding in findings]
-    depth = max(map(len, paths))
-    while len({tuple(path[:depth]) for path in paths}) > _MOST_STRIPS:
-        depth -= 1
+    levels = max(map(len, paths))
+    while len({tuple(path[:levels]) for path in paths}) > _MOST_STRIPS:
+        levels -= 1
     members = defaultdict(list)
     for number, path in enumerate(paths):
-        members["/".join(path[:depth]) or "All folders"].append(number)
+        members["/".join(path[:levels]) or "All folders"].append(number)
     return members
 
 

@@ -25,7 +25,7 @@ class Estimator(Pooling[StainProfile]):
     n_stains
         1, 2 or 3. By default as many as the reference has, or else 2.
     white
-        The colour of bare glass, in fractions of full scale. ``"auto"`` measures it if the images
+        The colour of bare glass, in fractions of full scale. ``"auto"`` estimates it if the images
         show glass, and otherwise takes full scale.
     """
 
@@ -57,7 +57,7 @@ class Estimator(Pooling[StainProfile]):
         names = self.references[reference].names
         if self.reference is None and len(names) == 2 and native.status == "unknown_staining":
             names = UNKNOWN_NAMES
-        return StainProfile.measured(native, names, self.name, diagnostics)
+        return StainProfile.estimated(native, names, self.name, diagnostics)
 
     @cached_property
     def references(self) -> list[StainProfile]:

@@ -51,7 +51,7 @@ class VariationalBayes(Estimator):
     mode
         ``"anchored"`` holds the vectors at the default estimate. It keeps each pixel's total of
         stain, and smooths only how the stains share it, as far as the noise nearby calls for. Its
-        maps are not negative, and it leaves out ink and padding. It is solved in one step, without
+        maps are not negative, and it leaves out pen and padding. It is solved in one step, without
         `solver`, `tol` or `max_iter`.
 
         ``"known"``, ``"free"`` and ``"prior"`` are the paper's Algorithms 1, 2 and 3 with nothing

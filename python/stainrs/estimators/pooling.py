@@ -1,4 +1,4 @@
-"""Measuring one staining from any number of images, as estimators and normalizers do."""
+"""Estimating one staining from any number of images, as estimators and normalizers do."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -24,7 +24,7 @@ class Summary(Protocol):
 
 
 class Pooling[Staining](ABC):
-    """Summarizes images, merges the summaries, and measures a staining from the result."""
+    """Summarizes images, merges the summaries, and estimates a staining from the result."""
 
     def estimate(
         self, images: Inputs, *, mask: Inputs | None = None, channel_axis: int | None = None

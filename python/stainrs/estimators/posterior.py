@@ -18,7 +18,7 @@ class Posterior:
     """The parameters, variances and convergence of a `VariationalBayes` fit.
 
     Densities are in natural-log units. The paper's are in log10, so its `beta` and `alpha` are
-    these times ``ln(10) ** 2``. The default model measures its parameters around each pixel, and
+    these times ``ln(10) ** 2``. The default model estimates its parameters around each pixel, and
     reports those of all its pixels together.
 
     Attributes

@@ -1,4 +1,4 @@
-"""Telling tissue from glass, ink and padding."""
+"""Telling tissue from glass, pen and padding."""
 
 from typing import Literal
 
@@ -40,7 +40,7 @@ def tissue_mask(
     image
         An image, or a batch whose images are each judged alone.
     white
-        The colour of bare glass, in fractions of full scale; ``"auto"`` measures it.
+        The colour of bare glass, in fractions of full scale; ``"auto"`` estimates it.
     reference
         The expected stains, as a profile or the name of a preset. Their colours are not pen.
     profile

@@ -32,7 +32,7 @@ class Lit(Protocol):
 
     @property
     def bits(self) -> Bits:
-        """The depth that it was measured at."""
+        """The depth that it was estimated at."""
 
 
 class Form(NamedTuple):
@@ -198,7 +198,7 @@ class Images:
             _core.run(pipelines, pixels, result)
         return result if self._is_plain else containers.like(result, self._original, self._kind)
 
-    def measure(self, pipelines: Pipelines, channels: int) -> NDArray[np.float32]:
+    def to_floats(self, pipelines: Pipelines, channels: int) -> NDArray[np.float32]:
         """Run `pipelines` into a float32 array of ``(..., height, width, channels)``."""
         if not self._is_plain:
             containers.refuse_gradient(self._original)
@@ -216,7 +216,7 @@ class Images:
         pipeline = _core.Pipeline.unmix(
             stains.at_bits(None) if stains.bits else stains, nonnegative, 0.0
         )
-        return self.measure(self.at_depth(pipeline, stains, masks, strict=True), stains.n_stains)
+        return self.to_floats(self.at_depth(pipeline, stains, masks, strict=True), stains.n_stains)
 
     def convert(
         self, pipelines: Pipelines, dtype: DTypeLike, out: ImageLike | None = None

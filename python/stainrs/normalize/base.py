@@ -16,7 +16,7 @@ from ..transforms.base import Transform
 from ..transforms.randomness import Draw
 
 
-class Measured(Lit, Protocol):
+class Estimated(Lit, Protocol):
     """What a normalizer knows of a source or a target."""
 
     @property
@@ -25,7 +25,7 @@ class Measured(Lit, Protocol):
 
     @property
     def method(self) -> str | None:
-        """What measured it, if anything did."""
+        """What estimated it, if anything did."""
 
     @property
     def diagnostics(self) -> Mapping[str, float]:
@@ -39,7 +39,7 @@ class Measured(Lit, Protocol):
         """Return what `to_fields` described."""
 
 
-class BaseNormalizer[Source: Measured](Pooling[Source], Transform):
+class BaseNormalizer[Source: Estimated](Pooling[Source], Transform):
     """Gives images the colours of a target: `fit` once, then `transform` or call it.
 
     A fitted normalizer pickles, saves to a small file, and can be shared between threads. As a
@@ -51,7 +51,7 @@ class BaseNormalizer[Source: Measured](Pooling[Source], Transform):
     Parameters
     ----------
     estimator
-        What measures the stainings, or its name.
+        What estimates the stainings, or its name.
     """
 
     #: What `estimate` returns.
@@ -67,7 +67,7 @@ class BaseNormalizer[Source: Measured](Pooling[Source], Transform):
 
     @property
     def target(self) -> Source:
-        """What `fit` measured or was given."""
+        """What `fit` estimated or was given."""
         if self._target is None:
             name = type(self).__name__
             raise NotFittedError(f"this normalizer has no target; use {name}().fit(target)")
@@ -103,16 +103,16 @@ class BaseNormalizer[Source: Measured](Pooling[Source], Transform):
             )
         if hasattr(target, "to_fields"):
             self.check_target(target)
-            measured: Any = target
+            estimated: Any = target
         else:
-            measured = self.estimate(target, mask=mask, channel_axis=channel_axis)
-        if measured.status == "blank":
-            found = measured.diagnostics.get("tissue_pixels", 0)
+            estimated = self.estimate(target, mask=mask, channel_axis=channel_axis)
+        if estimated.status == "blank":
+            found = estimated.diagnostics.get("tissue_pixels", 0)
             raise NoTissueError(
                 f"the target is blank: about {found:.0f} of its pixels are tissue, which is too "
                 "few; choose a well-stained image, and check the mask and the white point"
             )
-        self._target = measured
+        self._target = estimated
         return self
 
     def transform(
@@ -204,7 +204,7 @@ class BaseNormalizer[Source: Measured](Pooling[Source], Transform):
         staining: Source = source
         if staining.method != self.source_method and staining.method is not None:
             raise ProfileError(
-                f"this staining was measured by {staining.method!r}, but the normalizer compares "
+                f"this staining was estimated by {staining.method!r}, but the normalizer compares "
                 f"those of {self.source_method!r}; measure it with the normalizer's estimate()"
             )
         return staining

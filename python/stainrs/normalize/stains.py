@@ -120,7 +120,7 @@ class Normalizer(BaseNormalizer[StainProfile]):
 
     def checked(self, source: Any) -> StainProfile:
         """Return `source` if it is a staining that this normalizer can compare."""
-        # Tones mean the same whichever method measured them; vectors and strengths do not.
+        # Tones mean the same whichever method estimated them; vectors and strengths do not.
         if self._recipe == "default" and isinstance(source, StainProfile):
             return source
         return super().checked(source)

@@ -13,7 +13,7 @@ from .colors import TissueColors
 
 
 class StatisticalNormalizer(BaseNormalizer[TissueColors]):
-    """Measures `TissueColors` on the sample of tissue that the estimators draw."""
+    """Estimates `TissueColors` on the sample of tissue that the estimators draw."""
 
     source_type = TissueColors
     #: What `TissueColors.method` says of this normalizer's estimates.
@@ -52,7 +52,7 @@ class StatisticalNormalizer(BaseNormalizer[TissueColors]):
 class ReinhardNormalizer(StatisticalNormalizer):
     """Gives tissue the target's mean and standard deviation in CIELAB.
 
-    Glass, pen marks and padding are not measured, and the change fades out towards white, so that
+    Glass, pen marks and padding are left out, and the change fades out towards white, so that
     glass takes the target's white. The method knows no stains: it gives any tile the target's
     contrast, with or without nuclei, and changes the strength of a chromogen.
 
@@ -83,7 +83,7 @@ class ReinhardNormalizer(StatisticalNormalizer):
 class HistogramNormalizer(StatisticalNormalizer):
     """Gives tissue the target's histograms of red, green and blue, through 13 quantiles of each.
 
-    Glass, pen marks and padding are not measured, and glass takes the target's white. The method
+    Glass, pen marks and padding are left out, and glass takes the target's white. The method
     knows no stains: it gives any tile the target's share of nuclear colour, with or without nuclei,
     and changes the strength of a chromogen.
 

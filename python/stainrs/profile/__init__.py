@@ -22,7 +22,7 @@ _USUAL: dict[object, int] = {"hematoxylin": 0, "eosin": 1, "dab": 1}
 class StainProfile:
     """Stain vectors with their names and white point. It is immutable.
 
-    Estimators return profiles that also hold what they measured.
+    Estimators return profiles that also hold what they estimated.
 
     Parameters
     ----------
@@ -64,7 +64,7 @@ class StainProfile:
         self._diagnostics: Mapping[str, float] = {}
 
     @classmethod
-    def measured(
+    def estimated(
         cls,
         native: _core.Profile,
         names: tuple[str, ...],
@@ -126,7 +126,7 @@ class StainProfile:
 
     @property
     def method(self) -> str | None:
-        """The estimator that measured the profile, if any did."""
+        """The estimator that estimated the profile, if any did."""
         return self._method
 
     @property
@@ -153,7 +153,7 @@ class StainProfile:
     def with_white(self, white: _options.WhiteLike) -> StainProfile:
         """Return these stains on another white point, such as a preset on a slide's own glass.
 
-        What was measured against the old white point, such as `strength`, is left behind.
+        What was estimated against the old white point, such as `strength`, is left behind.
         """
         return StainProfile(self.vectors, names=self._names, roles=self.roles, white=white)
 
@@ -181,7 +181,7 @@ class StainProfile:
             "vectors": native.vectors,
             "white": native.white,
         }
-        measured = {
+        estimated = {
             "bits": native.bits,
             "method": self._method,
             "strength": native.strength,
@@ -189,7 +189,7 @@ class StainProfile:
             "tones": _tones.to_fields(native),
             "diagnostics": dict(self._diagnostics),
         }
-        return fields | {key: value for key, value in measured.items() if value}
+        return fields | {key: value for key, value in estimated.items() if value}
 
     @classmethod
     def from_fields(cls, fields: _storage.Fields) -> StainProfile:
@@ -215,7 +215,7 @@ class StainProfile:
         is_missing = [row in missing for row in range(given.n_stains)]
         known, bits = given.native, _options.saved_bits(fields.get("bits"))
         native = _core.Profile(known.vectors, known.white, known.roles, strength, is_missing, bits)
-        return cls.measured(_tones.from_fields(native, fields), given.names, method, diagnostics)
+        return cls.estimated(_tones.from_fields(native, fields), given.names, method, diagnostics)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_fields, (self.to_fields(),)

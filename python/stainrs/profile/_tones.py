@@ -1,4 +1,4 @@
-"""A measured profile's typical colours, as its file holds them."""
+"""An estimated profile's typical colours, as its file holds them."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ _LARGEST_DENSITY = 20
 
 
 def to_fields(profile: _core.Profile) -> _storage.Fields | None:
-    """Return the field ``tones`` of a profile, if it was measured."""
+    """Return the field ``tones`` of a profile, if it was estimated."""
     if profile.tones is None:
         return None
     colors, extremes, (density, error), evidence = profile.tones

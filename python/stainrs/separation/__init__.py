@@ -75,7 +75,7 @@ class Separation:
         """Return the density of `image` that the stains leave, ``(..., height, width, 3)``."""
         images = Images(image, channel_axis, bits)
         density, explained = comparison(self, images)
-        residual = images.measure(images.at_depth(density, self.profile, strict=True), 3)
+        residual = images.to_floats(images.at_depth(density, self.profile, strict=True), 3)
         residual -= Form("array", np.float32, False).make(explained, self.concentrations)
         return residual
 

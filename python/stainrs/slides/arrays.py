@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import ImageError, StainTypeError
-from .methods import Method, as_method
+from ..estimators.pooling import Pooling
+from .methods import as_method
 
 if TYPE_CHECKING:
     from ..normalize import BaseNormalizer
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 _SUMMARIES_PER_MERGE = 8
 
 
-def estimate_array(array: Any, method: str | Method = "default") -> Any:
+def estimate_array(array: Any, method: str | Pooling[Any] = "default") -> Any:
     """Estimate one profile from all chunks of a Dask array, on the current Dask scheduler.
 
     Parameters
@@ -94,7 +95,7 @@ def _with_whole_pixels(array: Any) -> Any:
     return array.rechunk({array.ndim - 1: -1})
 
 
-def _summarize(method: Method, chunk: Any, index: int) -> Any:
+def _summarize(method: Pooling[Any], chunk: Any, index: int) -> Any:
     return method.summarize(chunk, index=index, channel_axis=-1) if chunk.size else None
 
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .methods import Method, tissue_of
+from ..estimators.pooling import Pooling
+from .methods import tissue_of
 from .resample import overview
 from .slide import Slide
 
@@ -14,7 +15,7 @@ _SMALLEST_OVERVIEW, _LARGEST_OVERVIEW = 1024, 2048
 
 
 def tissue_shares(
-    slide: Slide, method: Method, rows: NDArray[Any], columns: NDArray[Any]
+    slide: Slide, method: Pooling[Any], rows: NDArray[Any], columns: NDArray[Any]
 ) -> NDArray[np.float64]:
     """Return the share of tissue in each cell of a grid. Past the slide's edges there is none.
 

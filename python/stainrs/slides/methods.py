@@ -10,11 +10,8 @@ from ..estimators import as_estimator
 from ..estimators.pooling import Pooling
 from ..estimators.tissue import tissue_mask
 
-#: An estimator or a normalizer.
-type Method = Pooling[Any]
 
-
-def as_method(method: str | Method) -> Method:
+def as_method(method: str | Pooling[Any]) -> Pooling[Any]:
     """Return an estimator for a name; pass an estimator or normalizer through."""
     return method if isinstance(method, Pooling) else as_estimator(method)
 
@@ -27,7 +24,7 @@ def check_normalizer(normalizer: Any) -> None:
         )
 
 
-def tissue_of(image: NDArray[Any], method: Method) -> NDArray[np.bool_]:
+def tissue_of(image: NDArray[Any], method: Pooling[Any]) -> NDArray[np.bool_]:
     """Find tissue as the method does, so that a green or blue stain it expects is not pen."""
     estimator: Any = getattr(method, "estimator", method)
     return tissue_mask(image, white=estimator.white, reference=estimator.reference, channel_axis=-1)

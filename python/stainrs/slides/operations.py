@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .. import _options
 from .._storage import PathLike, atomic_path
 from ..errors import OptionError, StainTypeError
+from ..estimators.pooling import Pooling
 from ..files.colors import in_srgb
 from ..files.errors import reading
 from ..files.write import DEFAULT_QUALITY
@@ -17,7 +18,7 @@ from ..threads import get_num_threads
 from .convert import Compression, Storage, write_concentrations, write_recolored
 from .effort import Effort, Progress
 from .formats import open_slide
-from .methods import Method, as_method, check_normalizer
+from .methods import as_method, check_normalizer
 from .sampling import estimate_sampled, sample_tiles
 from .slide import ImageSlide, Slide
 
@@ -28,7 +29,7 @@ _TIFF = (".tif", ".tiff")
 _OME_TIFF = (".ome.tif", ".ome.tiff")
 
 
-def estimate(path: PathLike, method: str | Method = "default") -> Any:
+def estimate(path: PathLike, method: str | Pooling[Any] = "default") -> Any:
     """Estimate one profile for a slide, from tissue tiles at full resolution.
 
     Parameters
@@ -180,7 +181,7 @@ def separate(
     return profile
 
 
-def read_target(path: PathLike, method: str | Method = "default") -> list[NDArray[Any]]:
+def read_target(path: PathLike, method: str | Pooling[Any] = "default") -> list[NDArray[Any]]:
     """Return an image, or a sample of a slide's tiles, in the colours that a viewer shows.
 
     An embedded colour profile is applied, so that normalized slides, which have none, look like

@@ -8,8 +8,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from .._parallel import map_in_threads
+from ..estimators.pooling import Pooling
 from .coverage import tissue_shares
-from .methods import Method, tissue_of
+from .methods import tissue_of
 from .slide import Slide, shuffled, tile_grid
 
 TISSUE_PIXELS = 128 * 256 * 256
@@ -19,12 +20,12 @@ _CANDIDATES_PER_TILE = 4
 _GLASS_PER_TISSUE = 1 / 8
 
 
-def estimate_sampled(slide: Slide, method: Method, threads: int) -> Any:
+def estimate_sampled(slide: Slide, method: Pooling[Any], threads: int) -> Any:
     """Estimate an open slide's staining."""
     return method.estimate(sample_tiles(slide, method, threads), channel_axis=-1)
 
 
-def sample_tiles(slide: Slide, method: Method, threads: int) -> list[NDArray[Any]]:
+def sample_tiles(slide: Slide, method: Pooling[Any], threads: int) -> list[NDArray[Any]]:
     """Return tissue tiles from all over the slide, and a few of glass to measure white on.
 
     The choice depends on the file alone. A slide too small to choose from is returned whole.

@@ -47,7 +47,7 @@ def suits_the_core(batch: Tensor) -> bool:
 def as_images(batch: Tensor) -> Images:
     """Return what an estimate sees of `batch`: all of it on the CPU, and otherwise a sample."""
     pixels = batch.detach() if batch.is_cpu else sample(batch.detach()).cpu()
-    # Bytes and floats use their whole range here, whatever a source was measured on.
+    # Bytes and floats use their whole range here, whatever a source was estimated on.
     return Images(pixels, -3, bits=16)
 
 

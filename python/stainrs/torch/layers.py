@@ -29,7 +29,7 @@ class _Layer(nn.Module):  # type: ignore[misc]
         # Reading values waits for the device, so only the first batch shows a wrong scale.
         if not (batches.is_recorded() or self._has_seen_values or batch.is_meta):
             if batch.is_floating_point() and torch.func.debug_unwrap(batch) is batch:
-                batches.as_images(batch).measure(_core.metrics.intensities(), 1)
+                batches.as_images(batch).to_floats(_core.metrics.intensities(), 1)
             self._has_seen_values = True
         return batch
 
