@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,6 @@ from .. import _options
 from ..errors import ImageError
 from ..images.inputs import ImageLike, Images, each_input
 
-Staining = TypeVar("Staining")
 type Inputs = ImageLike | Iterable[ImageLike]
 type Masks = NDArray[np.bool_] | None
 
