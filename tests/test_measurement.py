@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stainrs as sr
-from ihc_scenes import THRESHOLDS, at_bits, ihc_scene, true_share
+from support.ihc_scenes import THRESHOLDS, at_bits, ihc_scene, true_share
 
 HALF_A_POINT = 0.005
 TINTS = [(0.95, 0.95, 0.95), (0.78, 0.74, 0.65), (0.79, 0.85, 0.79), (0.55, 0.55, 0.55)]

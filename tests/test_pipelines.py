@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stainrs as sr
-from checks import assert_same_picture
 from reference import operations
 from reference.density import to_fractions
 from stainrs import _core
 from stainrs.pipelines import Pipeline, density_map, recolor
-from strategies import DTYPES, full_scale, images, profiles, seeds, whites
+from support.checks import assert_same_picture
+from support.strategies import DTYPES, full_scale, images, profiles, seeds, whites
 
 ROWS = [[0.9, 0.1, 0.0], [0.2, 1.1, -0.1], [0.0, 0.3, 0.8]]
 LOG, EXP2 = {"kind": "log", "floor": [1 / 255] * 3}, {"kind": "exp2"}

@@ -16,7 +16,7 @@ from jobs._peers import optical_density
 from timing import Race
 
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
-peers = importlib.import_module("peers")
+peers = importlib.import_module("support.peers")
 
 TARGET = 5
 

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stainrs as sr
-from checks import assert_same_picture, assert_same_recoloring
 from reference import augment as reference
 from stainrs.augment.jitter import HEDParams
-from strategies import DTYPES, images, profiles, seeds
+from support.checks import assert_same_picture, assert_same_recoloring
+from support.strategies import DTYPES, images, profiles, seeds
 
 pytestmark = pytest.mark.usefixtures("vector_level")
 pairs = st.integers(1, 3).flatmap(lambda n: st.tuples(profiles([n]), profiles([n])))

@@ -6,10 +6,10 @@ import pytest
 import tifffile
 
 import stainrs as sr
-from commands import NORMALIZE, files, run, small_tile, workspace  # noqa: F401
-from slide_files import section, write_slide
 from stainrs import batch
 from stainrs.files import read_image
+from support.commands import NORMALIZE, files, run, small_tile, workspace  # noqa: F401
+from support.slide_files import section, write_slide
 
 
 def test_results_and_failures_are_values(capsys, caplog):

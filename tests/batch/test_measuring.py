@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stainrs as sr
-from commands import files, put, run
-from ihc_scenes import THRESHOLDS, at_bits, ihc_scene, true_share
-from slide_files import write_scn, write_slide
 from stainrs import batch
 from stainrs.batch.measuring.coverage import cover
 from stainrs.files import read_image
+from support.commands import files, put, run
+from support.ihc_scenes import THRESHOLDS, at_bits, ihc_scene, true_share
+from support.slide_files import write_scn, write_slide
 
 MEASURE = "measure in --out table.csv"
 IMAGE, KINDS = ihc_scene((600, 700), white=(0.85, 0.8, 0.75))

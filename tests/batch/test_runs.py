@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 
 import stainrs as sr
-from commands import NORMALIZE, files, put, run, small_tile, workspace  # noqa: F401
-from slide_files import section, write_slide
 from stainrs import batch
 from stainrs.files import read_image
+from support.commands import NORMALIZE, files, put, run, small_tile, workspace  # noqa: F401
+from support.slide_files import section, write_slide
 
 TILES = {"a/1.png", "a/2.png", "b/1.png", "b/2.png"}
 COMMANDS = [

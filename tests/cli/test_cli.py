@@ -11,11 +11,11 @@ import tifffile
 from PIL import Image
 
 import stainrs as sr
-from commands import NORMALIZE, files, put, rewritten, run, small_tile, workspace  # noqa: F401
-from slide_files import section, write_slide, write_svs
 from stainrs import slides
 from stainrs.cli import main
 from stainrs.files import read_image
+from support.commands import NORMALIZE, files, put, rewritten, run, small_tile, workspace  # noqa: F401
+from support.slide_files import section, write_slide, write_svs
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from commands import put, run, small_tile, workspace  # noqa: F401
 from stainrs import cohort
 from stainrs.cohort.page import as_html
+from support.commands import put, run, small_tile, workspace  # noqa: F401
 
 pytestmark = pytest.mark.programs
 

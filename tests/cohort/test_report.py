@@ -11,9 +11,9 @@ import pytest
 from PIL import Image
 
 import stainrs as sr
-from commands import files, put, run, small_tile, workspace  # noqa: F401
-from slide_files import PALE, write_slide
 from stainrs import batch, cohort
+from support.commands import files, put, run, small_tile, workspace  # noqa: F401
+from support.slide_files import PALE, write_slide
 
 GLASS = np.full((96, 96, 3), 245, np.uint8)
 

@@ -6,8 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-import strategies
-from checks import assert_same_picture
 from reference import compat as reference
 from reference import density
 from stainrs import _core, datasets, files, tissue_mask
@@ -19,6 +17,8 @@ from stainrs.compat.histomicstk.preprocessing import (
 )
 from stainrs.compat.tiatoolbox.tools import stainextract, stainnorm
 from stainrs.compat.tiatoolbox.utils.misc import contrast_enhancer
+from support import strategies
+from support.checks import assert_same_picture
 
 lengths = st.lists(st.floats(0.5, 2), min_size=3, max_size=3)
 

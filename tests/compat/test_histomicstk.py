@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from agreement import assert_same_kind, assert_within_one_level, seeded
 
-import peers
 from stainrs.compat.histomicstk import preprocessing as ours
+from support import peers
 
 theirs = peers.require("histomicstk.preprocessing")
 HED = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]]).T

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from agreement import assert_same_attributes, assert_same_kind, assert_within_one_level
 
-import peers
 from stainrs.compat import monai as ours
+from support import peers
 
 theirs = peers.require("monai.apps.pathology.transforms")
 BOTH = (ours, theirs)

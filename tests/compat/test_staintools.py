@@ -12,9 +12,9 @@ from agreement import (
 )
 from PIL import Image
 
-import peers
 from stainrs.compat import stain_mixup, tiatoolbox
 from stainrs.compat import staintools as ours
+from support import peers
 
 theirs = peers.require("staintools")
 BOTH = (ours, theirs)

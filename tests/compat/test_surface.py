@@ -7,7 +7,7 @@ from fnmatch import fnmatch
 
 import pytest
 
-import peers
+from support import peers
 
 #: Modules and packages that are about stains throughout.
 WHOLE = [

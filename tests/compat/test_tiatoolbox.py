@@ -8,9 +8,9 @@ from agreement import (
     fitted,
 )
 
-import peers
 from stainrs.compat.tiatoolbox.tools import stainaugment, stainextract, stainnorm
 from stainrs.compat.tiatoolbox.utils import misc, transforms
+from support import peers
 
 their_stainaugment, their_stainextract, their_stainnorm = (
     peers.require(f"tiatoolbox.tools.stain{job}") for job in ("augment", "extract", "norm")

@@ -11,9 +11,9 @@ from agreement import (
     seeded,
 )
 
-import peers
 import stainrs as sr
 from stainrs.compat import torchstain as ours
+from support import peers
 
 torch = peers.require("torch")
 theirs = peers.require("torchstain")

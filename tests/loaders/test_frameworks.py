@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-import peers
 import stainrs as sr
+from support import peers
 
 TILE = sr.datasets.synthetic_tissue((64, 72)).image
 MASK = (TILE[..., 0] < 120).astype(np.uint8)

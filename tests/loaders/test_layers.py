@@ -7,9 +7,16 @@ import pickle
 import numpy as np
 import pytest
 
-import labs
 import stainrs as sr
-from methods import AUGMENTERS, NORMALIZERS, every_augmenter, every_normalizer, fitted, source_for
+from support import labs
+from support.methods import (
+    AUGMENTERS,
+    NORMALIZERS,
+    every_augmenter,
+    every_normalizer,
+    fitted,
+    source_for,
+)
 
 torch = pytest.importorskip("torch", reason="needs PyTorch: run `make test-loaders`")
 

@@ -13,7 +13,7 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 import stainrs as sr
 from reference import metrics as reference
 from stainrs import _core, metrics
-from strategies import DTYPES, as_dtype, images, profiles, seeds
+from support.strategies import DTYPES, as_dtype, images, profiles, seeds
 
 WANG = {"gaussian_weights": True, "use_sample_covariance": False}
 WINDOWS = [{}, WANG, {"win_size": 3}, {"gaussian_weights": True, "sigma": 0.8}]

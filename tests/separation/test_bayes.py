@@ -14,7 +14,7 @@ import stainrs as sr
 from reference import bayes as reference
 from reference.density import od_to_rgb
 from stainrs.files import read_image
-from strategies import DTYPES, as_dtype
+from support.strategies import DTYPES, as_dtype
 
 MODES = ["anchored", "known", "free", "prior"]
 # The paper treats the stains as independent, so it takes some of their detail for noise.

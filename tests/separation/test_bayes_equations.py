@@ -10,7 +10,7 @@ from scipy.sparse.linalg import spsolve
 import stainrs as sr
 from reference import bayes as reference
 from reference.density import least_squares, od_to_rgb, rgb_to_od
-from strategies import DTYPES, profiles, seeds, sides
+from support.strategies import DTYPES, profiles, seeds, sides
 
 PUBLISHED = ["known", "free", "prior"]
 PARAMETERS = ["beta", "correlation_area", "alpha", "gamma", "concentration_variance"]

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import stainrs as sr
-from checks import assert_same_picture
 from reference import density as reference
+from support.checks import assert_same_picture
 
 HE = sr.StainProfile(sr.preset("he").vectors, names=["hematoxylin", "eosin"], white=0.96)
 

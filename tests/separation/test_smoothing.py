@@ -12,7 +12,7 @@ import stainrs as sr
 from reference import smoothing as reference
 from reference.density import od_to_rgb, rgb_to_od
 from stainrs.separation import HALO
-from strategies import DTYPES, as_dtype, images, seeds, sides, whites
+from support.strategies import DTYPES, as_dtype, images, seeds, sides, whites
 
 HE, HDAB = sr.preset("he"), sr.preset("hdab")
 

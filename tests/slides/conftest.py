@@ -1,7 +1,7 @@
 import pytest
 
 import stainrs as sr
-from slide_files import section
+from support.slide_files import section
 
 
 @pytest.fixture(scope="session")

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import stainrs as sr
-from slide_files import section, write_svs
 from stainrs import slides
 from stainrs.files import write_image
+from support.slide_files import section, write_svs
 
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")

@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 import stainrs as sr
-from slide_files import scale, section, write_scn, write_slide, write_svs
 from stainrs import slides
+from support.slide_files import scale, section, write_scn, write_slide, write_svs
 
 openslide = pytest.importorskip("openslide")
 deepzoom = pytest.importorskip("openslide.deepzoom")

@@ -13,7 +13,6 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import stainrs as sr
-from slide_files import scale, section, write_scn, write_slide, write_svs
 from stainrs import slides
 from stainrs.files.picture import Picture, Region, Scan
 from stainrs.files.tiff_scan import BOUNDS_KEYS
@@ -21,6 +20,7 @@ from stainrs.files.write import encode
 from stainrs.slides.effort import Effort
 from stainrs.slides.pyramid import write_pyramid
 from stainrs.slides.pyramid_file import Layout
+from support.slide_files import scale, section, write_scn, write_slide, write_svs
 
 SHAPE, SLIDE_SHAPE, CORNER = (520, 700), (2400, 1800), (1100, 700)
 PYRAMIDS = [

@@ -13,12 +13,20 @@ from PIL import Image
 
 import stainrs as sr
 from processes import START_METHODS
-from slide_files import drop_tile, overwrite, scale, section, write_scn, write_slide, write_svs
 from stainrs import slides
 from stainrs.files import read_image, write_image
 from stainrs.files.read import read_picture
 from stainrs.files.write import encode
 from stainrs.slides.formats import is_slide
+from support.slide_files import (
+    drop_tile,
+    overwrite,
+    scale,
+    section,
+    write_scn,
+    write_slide,
+    write_svs,
+)
 
 one_level_and_many = pytest.mark.parametrize("shrink", [0, 2])
 

@@ -11,10 +11,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import stainrs as sr
-from slide_files import PALE, drop_tile, section, write_slide, write_svs
 from stainrs import slides
 from stainrs.slides import sampling
 from stainrs.slides.openslide_reader import VendorSlide
+from support.slide_files import PALE, drop_tile, section, write_slide, write_svs
 
 
 def degrees(first, second):

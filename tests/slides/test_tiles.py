@@ -6,8 +6,8 @@ import pytest
 
 import stainrs as sr
 from processes import START_METHODS
-from slide_files import drop_tile, scale, section, write_scn, write_slide
 from stainrs import slides
+from support.slide_files import drop_tile, scale, section, write_scn, write_slide
 
 
 @pytest.fixture(scope="module")

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 
 import stainrs as sr
-import strategies
 from reference.density import rgb_to_od
 from reference.estimate import angles
-from scenes import PENS, glass, render, scattered, stroke, surround
+from support import strategies
+from support.scenes import PENS, glass, render, scattered, stroke, surround
 
 
 @given(strategies.images(strategies.DTYPES), strategies.whites)

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from skimage.color import rgb2lab
 
-import labs
 import stainrs as sr
-from labs import HDAB, LAB_A, LAB_B, angles, color_gap, tissue
 from reference.density import rgb_to_od
-from scenes import glass, render, scattered
+from support import labs
+from support.labs import HDAB, LAB_A, LAB_B, angles, color_gap, tissue
+from support.scenes import glass, render, scattered
 
 SILVER = sr.StainProfile([[0.05, 0.35, 0.93], [0.5, 0.3, 0.8]])
 

@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-import labs
 import stainrs as sr
-from labs import angles, tissue
-from methods import (
+from support import labs
+from support.labs import angles, tissue
+from support.methods import (
     ESTIMATORS,
     NORMALIZERS,
     WITHOUT_ESTIMATE,
@@ -22,7 +22,7 @@ from methods import (
     recolor,
     source_for,
 )
-from strategies import as_dtype, full_scale
+from support.strategies import as_dtype, full_scale
 
 IMAGE = tissue()
 WIDTH = IMAGE.shape[1]

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from skimage.color import rgb2lab
 
 import stainrs as sr
-from checks import assert_same_picture, assert_same_recoloring
-from labs import LAB_A, LAB_B, LAB_C, tissue
 from reference import normalize as reference
 from reference.density import rgb_to_od, to_fractions
-from strategies import DTYPES, as_dtype, images
+from support.checks import assert_same_picture, assert_same_recoloring
+from support.labs import LAB_A, LAB_B, LAB_C, tissue
+from support.strategies import DTYPES, as_dtype, images
 
 pytestmark = pytest.mark.usefixtures("vector_level")
 STAININGS = [tissue(LAB_A, (0.7, 1.2)), tissue(LAB_B, (1.4, 0.8), 1), tissue(LAB_C, (1, 1), 2)]

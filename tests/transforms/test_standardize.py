@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 import stainrs as sr
-from methods import every_recolorer, fitted
-from strategies import DTYPES, as_dtype, full_scale
+from support.methods import every_recolorer, fitted
+from support.strategies import DTYPES, as_dtype, full_scale
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 

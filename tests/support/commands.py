@@ -7,9 +7,9 @@ import pytest
 from click.testing import CliRunner
 
 import stainrs as sr
-from slide_files import PALE
 from stainrs.cli import main
 from stainrs.files import write_image
+from support.slide_files import PALE
 
 NORMALIZE = "normalize in --target target.png --out out"
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import stainrs as sr
 from reference import qupath
-from strategies import images
+from support.strategies import images
 
 from_qupath = sr.StainProfile.from_qupath
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import stainrs as sr
-from labs import color_gap
 from reference import estimate as reference
 from reference.density import rgb_to_od
 from reference.estimate import angles
-from scenes import glass, read
+from support.labs import color_gap
+from support.scenes import glass, read
 
 
 @pytest.fixture

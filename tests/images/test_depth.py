@@ -5,10 +5,10 @@ import pickle
 import numpy as np
 import pytest
 
-import labs
 import stainrs as sr
-from labs import angles
-from methods import (
+from support import labs
+from support.labs import angles
+from support.methods import (
     ESTIMATORS,
     default_estimators,
     every_estimating_recolorer,

@@ -10,7 +10,7 @@ from hypothesis import given
 from PIL import Image
 
 import stainrs as sr
-from strategies import DTYPES, as_dtype, images
+from support.strategies import DTYPES, as_dtype, images
 
 JITTER = sr.HEDJitter("strong", seed=0)
 PARAMS = JITTER.sample()

@@ -6,7 +6,7 @@ import numpy as np
 from skimage.color import rgb2lab
 
 import stainrs as sr
-from scenes import PENS, glass, render
+from support.scenes import PENS, glass, render
 
 HE = ["hematoxylin", "eosin"]
 LAB_A = sr.StainProfile([[0.62, 0.73, 0.29], [0.19, 0.88, 0.43]], names=HE, white=0.97)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from skimage.color import rgb2lab
 
-import labs
 import stainrs as sr
-from labs import HDAB, LAB_A, LAB_B, LAB_C, color_gap, tissue
-from methods import NORMALIZERS, every_normalizer, fitted
 from reference.density import least_squares, rgb_to_od
+from support import labs
+from support.labs import HDAB, LAB_A, LAB_B, LAB_C, color_gap, tissue
+from support.methods import NORMALIZERS, every_normalizer, fitted
 
 every_stain_method = pytest.mark.parametrize("method", ["default", "macenko", "vahadane", "bayes"])
 

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stainrs as sr
-import strategies
 from reference import estimate as reference
 from reference.density import least_squares, rgb_to_od
 from reference.estimate import angles
-from scenes import HE, glass, render, scattered
+from support import strategies
+from support.scenes import HE, glass, render, scattered
 
 every = pytest.mark.parametrize("estimator", [sr.DefaultEstimator, sr.Macenko, sr.Vahadane])
 # Small enough that the sample is every pixel.

@@ -7,7 +7,7 @@ import pytest
 
 import stainrs as sr
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 KINDS = {"profile.json": sr.StainProfile, "bank.json": sr.StainBank}
 
 

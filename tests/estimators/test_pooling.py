@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import stainrs as sr
-import strategies
 from reference.estimate import angles
-from scenes import HE, glass, render, scattered
+from support import strategies
+from support.scenes import HE, glass, render, scattered
 
 VAHADANE = sr.Vahadane()
 

@@ -10,7 +10,7 @@ from functools import cache
 import pytest
 
 import stainrs as sr
-from labs import LAB_B, LAB_C, tissue
+from support.labs import LAB_B, LAB_C, tissue
 
 PUBLISHED = {
     "Macenko",

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from skimage.color import rgb2hsv, rgb2lab
 
-import labs
 import stainrs as sr
-from labs import BLANKS, LAB_A, LAB_B, angles, color_gap, dark_blue_share, tissue
-from methods import (
+from reference.density import least_squares, rgb_to_od
+from support import labs
+from support.labs import BLANKS, LAB_A, LAB_B, angles, color_gap, dark_blue_share, tissue
+from support.methods import (
     ESTIMATORS,
     NORMALIZERS,
     default_augmenters,
@@ -21,7 +22,6 @@ from methods import (
     every_recolorer,
     recolor,
 )
-from reference.density import least_squares, rgb_to_od
 
 every_blank = pytest.mark.parametrize("blank", BLANKS.values(), ids=BLANKS)
 every_addition = pytest.mark.parametrize("addition", ["glass", *labs.PENS])

@@ -10,9 +10,9 @@ import pytest
 from PIL import Image
 from skimage.color import rgb2lab
 
-import labs
 import stainrs as sr
-from methods import (
+from support import labs
+from support.methods import (
     ESTIMATORS,
     NORMALIZERS,
     default_normalizers,

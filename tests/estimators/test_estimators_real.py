@@ -7,7 +7,7 @@ from skimage.data import immunohistochemistry
 import stainrs as sr
 from reference.density import rgb_to_od
 from reference.estimate import angles, nmf_objective
-from scenes import read
+from support.scenes import read
 
 
 def pictures(folder, pattern="**/*"):

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import stainrs as sr
-from checks import assert_same_picture
 from reference import density as reference
 from stainrs import _core
 from stainrs.images.inputs import Images
-from strategies import DTYPES, images, profiles, whites
+from support.checks import assert_same_picture
+from support.strategies import DTYPES, images, profiles, whites
 
 pytestmark = pytest.mark.usefixtures("vector_level")
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-import labs
 import stainrs as sr
-from methods import every_normalizer, every_recolorer, fitted, recolor, source_for
+from support import labs
+from support.methods import every_normalizer, every_recolorer, fitted, recolor, source_for
 
 TILE, OTHER = labs.tissue(), labs.tissue(labs.LAB_C)
 

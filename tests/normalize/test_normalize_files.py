@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import stainrs as sr
-from labs import LAB_B, color_gap, tissue
-from methods import every_normalizer, fitted
+from support.labs import LAB_B, color_gap, tissue
+from support.methods import every_normalizer, fitted
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 KINDS = {
     "normalizer": sr.Normalizer,
     "reinhard_normalizer": sr.ReinhardNormalizer,
