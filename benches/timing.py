@@ -47,6 +47,18 @@ def _times(call: Call, budget: float):
             return
 
 
+def least_seconds(calls, budget):
+    """The least CPU time of each call. They take turns, so that a slow spell hits all alike."""
+    rounds, times = 3, [[] for _ in calls]
+    for turn in range(1, rounds + 1):
+        for call, own in zip(calls, times, strict=True):
+            while sum(own) < budget * turn / rounds or len(own) < turn:
+                start = time.process_time()
+                call()
+                own.append(time.process_time() - start)
+    return [min(own) for own in times]
+
+
 def table(heads, rows):
     print("\n| " + " | ".join(heads) + " |\n|---|" + "--:|" * (len(heads) - 1))
     for row in rows:

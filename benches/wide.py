@@ -8,7 +8,6 @@ by the pixel, and from 256x256 up.
 import argparse
 import os
 import tempfile
-import time
 import warnings
 from functools import partial
 from pathlib import Path
@@ -22,7 +21,7 @@ import stainrs as sr
 from stainrs.compat import staintools
 from stainrs.files import read_image, write_image
 from tiles import fit_to, load_tiles
-from timing import table
+from timing import least_seconds, table
 
 SIDE = 256
 FORMS = {
@@ -65,18 +64,6 @@ def features(tile, goal):
         "separate, stains known": partial(sr.separate, profile=source),
         "separate": sr.separate,
     }
-
-
-def least_seconds(calls, budget):
-    """The least time of each call. They take turns, so that a slow spell hits all alike."""
-    rounds, times = 3, [[] for _ in calls]
-    for turn in range(1, rounds + 1):
-        for call, own in zip(calls, times, strict=True):
-            while sum(own) < budget * turn / rounds or len(own) < turn:
-                start = time.process_time()
-                call()
-                own.append(time.process_time() - start)
-    return [min(own) for own in times]
 
 
 def multiples(name, calls, budget, count=1):
