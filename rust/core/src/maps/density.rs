@@ -50,11 +50,6 @@ pub fn from_density(map: &Affine, white: Vec3) -> (Affine, Exp2) {
     (map.then(&Affine::per_channel([-LOG2_E; 3], white.map(f64::log2))), Exp2)
 }
 
-/// The density of one colour.
-pub fn of_color(color: Vec3, white: Vec3) -> Vec3 {
-    std::array::from_fn(|c| -(color[c] / white[c]).max(FLOOR).ln())
-}
-
 /// The pass from an image to `map` of its density: the density itself, or concentrations.
 pub fn measure(white: Vec3, map: &Affine) -> Pipeline {
     let (log, map) = to_density(white, map);
