@@ -52,6 +52,7 @@ impl Profile {
         Ok(Self(profile))
     }
 
+    #[expect(clippy::large_types_passed_by_value, reason = "pyo3 extracts arguments by value")]
     fn with_tones(&self, tones: PlainTones) -> Self {
         let (
             [light, dark, darkest, blue],
