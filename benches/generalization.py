@@ -84,7 +84,7 @@ class Experiment:
         self.options = options
         self.own = [case for case in cases if case.site == site]
         self.test = [case for case in cases if case.site != site]
-        self.method = sr.Vahadane(n_stains=options.stains, reference=options.reference)
+        self.method = sr.DefaultEstimator(n_stains=options.stains, reference=options.reference)
         self.sources = self.bank(self.own)
         self.targets = self.bank(self.test)
 
@@ -120,7 +120,7 @@ class Experiment:
         bank, delta = self.targets, self.options.delta
         return {
             "None": using(partial(sr.HEDJitter, p=0)),
-            "Vahadane normalization": self.normalized,
+            "Default normalization": self.normalized,
             "HSV jitter": using(sr.HSVJitter),
             "HED jitter, strong": using(partial(sr.HEDJitter, "strong")),
             "Vector and density jitter": using(partial(sr.StainJitter, delta=delta)),
@@ -141,6 +141,7 @@ def main():
     parser.add_argument("--stains", type=int, default=2)
     parser.add_argument("--reference", help="a preset, such as giemsa")
     parser.add_argument("--delta", type=float, default=0.2)
+    parser.add_argument("--match", default="", help="regex for the methods to run")
     options = parser.parse_args()
     torch.set_num_threads(1)
 
@@ -153,7 +154,7 @@ def main():
     print(f"Dice on other sites, with its 95% confidence interval over {options.seeds} seeds\n")
     print("| Method | " + " | ".join(f"Trained on {site}" for site in sites) + " | Mean |")
     print("|---|" + "--:|" * (len(sites) + 1))
-    for name in experiments[0]:
+    for name in filter(re.compile(options.match).search, experiments[0]):
         scores = [
             [np.mean(own[name](seed)) for seed in range(options.seeds)] for own in experiments
         ]

@@ -24,7 +24,7 @@ def ramp(values, start, end):
 
 
 def tones(density):
-    """Light, dark, darkest, blue and the six extremes, of pixels that are all plain H&E."""
+    """Light, dark, darkest, blue and the seven extremes, of pixels that are all plain H&E."""
 
     def mean(weights, values=density):
         return np.average(values, axis=0, weights=weights)
@@ -53,6 +53,7 @@ def tones(density):
     for angle in np.arange(6) * np.pi / 3:
         reach = (chroma - mean(tissue, chroma)) @ [np.cos(angle), np.sin(angle)]
         found.append(mean(tissue * np.maximum(reach, 1e-4) ** 4))
+    found.append(mean(tissue * np.maximum(green - (red + blue) / 2, 1e-4) ** 4))
     return np.array(found)
 
 

@@ -7,7 +7,7 @@ from ..errors import ProfileError
 
 _COLORS = ("light", "dark", "darkest", "blue")
 _EVIDENCE = ("nuclei", "counterstain", "chromogen", "unknown")
-_EXTREMES = 6
+_EXTREMES = 7
 #: Black, by the density of one level in 255, with room for a white point that is far off.
 _LARGEST_DENSITY = 20
 

@@ -30,8 +30,10 @@ const BLUE: (f32, f32) = (0.0, 0.2);
 const BLUE_LEAD: f64 = 1.4;
 /// Rough a* and b* of CIELAB, from intensities.
 const CHROMA_AXES: [Vec3; 2] = [[0.8, -1.25, 0.45], [0.3, 0.7, -1.0]];
-/// The number of directions of chroma in which the outermost colour is kept.
-pub const EXTREMES: usize = 6;
+/// The outermost colour is kept in so many directions of chroma.
+const DIRECTIONS: usize = 6;
+/// Those, and the deepest purple, which is too dark to show its chroma until a map lightens it.
+pub const EXTREMES: usize = DIRECTIONS + 1;
 
 /// Typical densities of a tissue's parts, against its white point.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -78,7 +80,7 @@ impl Tones {
         let pure = each!(s => linalg::scale(profile.vectors.matrix()[s], strength[s]));
         let chromogen = f64::from((0..3).any(|s| profile.is_chromogen(s) && !profile.missing[s]));
         let blue = if chromogen > 0.0 { linalg::scale(pure[0], 0.6) } else { dark };
-        let extremes = [light, dark, darkest, pure[0], pure[1], pure[2]];
+        let extremes = [light, dark, darkest, pure[0], pure[1], pure[2], darkest];
         let colors = Palette { light, dark, darkest, blue, extremes };
         Self {
             colors,
@@ -206,8 +208,8 @@ fn extremes<S: Simd>(simd: S, cloud: &Cloud<'_>) -> [Vec3; EXTREMES] {
         terms::<S>(load(simd, &cloud.weights, at), [load(simd, &a, at), load(simd, &b, at), load(simd, &b, at)])
     }));
     let mut extremes = [[0.0; 3]; EXTREMES];
-    for (index, extreme) in extremes.iter_mut().enumerate() {
-        let (sin, cos) = (index as f64 * std::f64::consts::TAU / EXTREMES as f64).sin_cos();
+    for (index, extreme) in extremes[..DIRECTIONS].iter_mut().enumerate() {
+        let (sin, cos) = (index as f64 * std::f64::consts::TAU / DIRECTIONS as f64).sin_cos();
         let middle = (cos * middle_a + sin * middle_b) as f32;
         *extreme = mean(sums!(simd, len, at => {
             let reach = (load(simd, &a, at) * cos as f32 + load(simd, &b, at) * sin as f32 - middle).max(1e-4);
@@ -215,5 +217,11 @@ fn extremes<S: Simd>(simd: S, cloud: &Cloud<'_>) -> [Vec3; EXTREMES] {
             terms::<S>(load(simd, &cloud.weights, at) * square * square, densities.load(simd, at))
         }));
     }
+    extremes[DIRECTIONS] = mean(sums!(simd, len, at => {
+        let [r, g, b] = densities.load(simd, at);
+        let excess = (g - (r + b) * 0.5).max(1e-4);
+        let square = excess * excess;
+        terms::<S>(load(simd, &cloud.weights, at) * square * square, [r, g, b])
+    }));
     extremes
 }
