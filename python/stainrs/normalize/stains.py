@@ -19,8 +19,8 @@ class Normalizer(BaseNormalizer[StainProfile]):
 
     The default method gives the typical cytoplasm, the typical nucleus and dense chromatin the
     target's colours, whatever share of the image they take. It keeps a chromogen as it is, makes no
-    colour that neither image has, and does less where it knows less. An image of another staining
-    than the target's changes little, with a `StainingWarning`.
+    colour that neither image has, and does less where it knows less. An image that is seen to have
+    another staining than the target changes little, with a `StainingWarning`.
 
     The published methods redraw each stain with the target's vector and 99th percentile. They drop
     colours outside their stains, so an image does not quite come back from being normalized to

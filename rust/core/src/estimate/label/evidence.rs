@@ -13,8 +13,7 @@ const SHOWN_SHARE: (f32, f32) = (0.4, 0.6);
 const SHOWN_AMOUNT: (f32, f32) = (0.15, 0.3);
 /// It shows a trace from this share on.
 const TRACE_SHARE: (f32, f32) = (0.1, 0.25);
-/// A smaller share shows the stain too if its concentration is ample.
-const AMPLE_SHARE: (f32, f32) = (0.25, 0.4);
+/// From this concentration on a trace shows the stain, however much of another lies under it.
 const AMPLE_AMOUNT: (f32, f32) = (0.5, 0.75);
 /// A plain colour still shows a third stain if its share is this much above the light tissue's.
 const UNUSUAL_SHARE: (f32, f32) = (0.35, 0.55);
@@ -130,9 +129,7 @@ fn shown<S: Simd>(
             weights = each!(s => weights[s] * odd.max(ramps::<S>(shares[s] - usual[s], UNUSUAL_SHARE)));
         }
         let traces = each!(s => weights[s] * ramps::<S>(shares[s], TRACE_SHARE));
-        let ample = each!(s => {
-            weights[s] * ramps::<S>(shares[s], AMPLE_SHARE) * ramps::<S>(amounts[s], AMPLE_AMOUNT)
-        });
+        let ample = each!(s => traces[s] * ramps::<S>(amounts[s], AMPLE_AMOUNT));
         let [a, b, c] = each!(s => ample[s].max(weights[s] * ramps::<S>(shares[s], SHOWN_SHARE)));
         let [d, e, f] = traces;
         [weight, a, b, c, d, e, f]
