@@ -63,7 +63,7 @@ def main():
     slides = np.repeat(["our slide", "their slide"], [len(labelled), len(unlabelled)])
     bank = sr.StainBank.fit(labelled + unlabelled, groups=slides)
     # The slide of the training tiles is known, so none of them has to be estimated.
-    mixup = Recolor(sr.StainMixup(bank, seed=0), source="our slide")
+    mixup = Recolor(sr.StainMixup(bank, delta=0.4, seed=0), source="our slide")
 
     for name, layer in [("none", nn.Identity()), ("Stain Mix-up", mixup)]:
         network = train(labelled, layer, epochs)

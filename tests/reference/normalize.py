@@ -47,7 +47,7 @@ def tones(density):
     found = [mean(own * np.exp(lean * np.minimum(score - mid, 2))) for own, mid, lean in classes]
     purity = ramp((red - blue) / (3 * level), 0, 0.2)
     bluish = ramp(red - blue, 0, 0.2) * purity**2
-    lead = level / (1.2 * np.exp(mean(bluish, np.log(level))))
+    lead = level / (1.4 * np.exp(mean(bluish, np.log(level))))
     found.append(mean(bluish * lead**2 / (lead**6 + 2)))
     chroma = np.exp(-density) @ np.array([[0.8, -1.25, 0.45], [0.3, 0.7, -1]]).T
     for angle in np.arange(6) * np.pi / 3:

@@ -27,7 +27,7 @@ const TRACE: f32 = 1e-6;
 /// A pixel comes to count as pure nuclear stain over this blueness, in hue and in density alike.
 const BLUE: (f32, f32) = (0.0, 0.2);
 /// Nuclei are this many times as dense as blue pixels are on the whole, their rims included.
-const BLUE_LEAD: f64 = 1.2;
+const BLUE_LEAD: f64 = 1.4;
 /// Rough a* and b* of CIELAB, from intensities.
 const CHROMA_AXES: [Vec3; 2] = [[0.8, -1.25, 0.45], [0.3, 0.7, -1.0]];
 /// The outermost colour is kept in so many directions of chroma.

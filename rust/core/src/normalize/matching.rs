@@ -123,8 +123,8 @@ pub fn between(
     };
 
     // Beside a counterstain, brown is pigment unless the target says otherwise.
-    if let Some(standard) =
-        standard.filter(|_| is_nuclear_only || (0..3).any(|s| target.is_chromogen(s)))
+    if let Some(standard) = standard
+        .filter(|_| is_nuclear_only || (0..3).any(|s| target.is_chromogen(s) && !target.missing[s]))
     {
         let keep = |map: &ToneMap| {
             map.towards(&map.keeping_chromogens(standard), has.chromogen.max(wants.chromogen))
