@@ -112,15 +112,16 @@ def gallery():
 
 
 def chart(results):
+    results = [result for result in results if result["peer"] != "the plain image"]
     jobs = list(dict.fromkeys(result["job"] for result in results))
     figure, axis = plt.subplots(figsize=(8.5, 0.9 + 0.27 * len(jobs)), layout="constrained")
-    for size, marker in [(96, "x"), (256, "o"), (1024, "s"), (4096, "^")]:
+    for size, marker in [(96, "x"), (256, "o"), (1024, "s")]:
         own = [result for result in results if result["size"] == size]
         ratios = [result["ms"][result["peer"]] / result["ms"]["stainrs"] for result in own]
         places = [jobs.index(result["job"]) for result in own]
         axis.plot(ratios, places, marker, markersize=5, label=f"{size}x{size}")
     axis.axvline(1, color="black", linewidth=0.8)
-    axis.set(xscale="log", xlabel="Times faster than the fastest peer, on one thread")
+    axis.set(xscale="log", xlabel="Times faster than its peer, on one thread")
     axis.set_yticks(range(len(jobs)), jobs, fontsize=9)
     axis.set_ylim(len(jobs) - 0.5, -0.5)
     axis.xaxis.set_major_formatter("{x:g}x")
