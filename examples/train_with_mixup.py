@@ -17,7 +17,7 @@ from stainrs.torch import Recolor
 # Each lab's hematoxylin and eosin, and how deeply it stains with them.
 LABS = {
     "ours": ([[0.68, 0.69, 0.24], [0.16, 0.92, 0.36]], (1.0, 0.7)),
-    "partner": ([[0.50, 0.77, 0.40], [0.33, 0.83, 0.45]], (0.9, 1.4)),
+    "partner": ([[0.50, 0.77, 0.40], [0.33, 0.83, 0.45]], (0.7, 1.7)),
 }
 DEVICE = torch.accelerator.current_accelerator(check_available=True) or "cpu"
 

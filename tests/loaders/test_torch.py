@@ -134,4 +134,4 @@ def test_the_training_example_gains_from_mixup():
     script = Path(__file__).parents[2] / "examples" / "train_with_mixup.py"
     printed = subprocess.check_output([sys.executable, script], text=True)
     plain, mixed = (float(line.split()[-1]) for line in printed.splitlines())
-    assert mixed > max(plain + 0.05, 0.85)
+    assert mixed > plain + 0.3
