@@ -67,8 +67,8 @@ def test_the_statistics(index, count):
     expected = reference.tones(rgb_to_od(pixels[:440]))
     np.testing.assert_allclose([*colors, *extremes], expected, atol=0.005)
 
-    lab = rgb2lab(pixels)
-    measured = sr.ReinhardNormalizer(white=1).estimate(image).statistics
+    lab = rgb2lab(pixels[:440])
+    measured = sr.ReinhardNormalizer(white=1).estimate(image[:, :440]).statistics
     np.testing.assert_allclose(measured, [lab.mean(axis=0), lab.std(axis=0)], atol=0.05)
 
     measured = sr.HistogramNormalizer(white=1).estimate(image).statistics

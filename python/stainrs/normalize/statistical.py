@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 from .. import _core, _options, _storage
 from ..estimators.base import Estimator
 from ..estimators.pooling import Masks, Summary
-from ..estimators.sampled import Vahadane, as_sample
+from ..estimators.sampled import DefaultEstimator, Vahadane, as_sample
 from ..images.inputs import Images
 from ..profile import StainProfile
 from .base import BaseNormalizer
@@ -18,6 +18,8 @@ class StatisticalNormalizer(BaseNormalizer[TissueColors]):
     source_type = TissueColors
     #: What `TissueColors.method` says of this normalizer's estimates.
     method: ClassVar[str]
+    #: The estimator whose sample is used. Outer quantiles need a larger one than means do.
+    sampler: ClassVar[type[Estimator]] = Vahadane
 
     def __init__(
         self,
@@ -25,7 +27,7 @@ class StatisticalNormalizer(BaseNormalizer[TissueColors]):
         reference: StainProfile | str | None = None,
         white: _options.WhiteLike | Literal["auto"] = "auto",
     ) -> None:
-        super().__init__(Vahadane(reference=reference, white=white))
+        super().__init__(self.sampler(reference=reference, white=white))
         self.source_method = self.method
 
     def from_summary(self, summary: Summary) -> TissueColors:
@@ -78,6 +80,7 @@ class ReinhardNormalizer(StatisticalNormalizer):
 
     file_kind = "reinhard_normalizer"
     method = "reinhard"
+    sampler = DefaultEstimator
 
 
 class HistogramNormalizer(StatisticalNormalizer):
