@@ -11,11 +11,6 @@ pub fn stretched(white: Vec3) -> Vec3 {
     bits::white_at(white, None)
 }
 
-/// The pass that `build` makes of the [`stretched`] white points of a source and a target.
-pub fn in_range(whites: [Vec3; 2], build: impl FnOnce([Vec3; 2]) -> Pipeline) -> Pipeline {
-    build(whites.map(stretched))
-}
-
 impl Pipeline {
     /// This finished pipeline, for intensities that use only this share of their type's range.
     pub fn at_full_scale(&self, scale: f64) -> Self {

@@ -13,13 +13,12 @@ use crate::pixels::Pipeline;
 
 /// The pass that maps each pixel's density by `map`, from one white point to another.
 pub fn affine(source_white: Vec3, map: &Affine, target_white: Vec3) -> Pipeline {
-    depth::in_range([source_white, target_white], |[source_white, target_white]| {
-        if map.is_identity() && linalg::norm(linalg::sub(source_white, target_white)) < 1e-9 {
-            return Pipeline::identity();
-        }
-        let (log, map) = density::to_density(source_white, map);
-        Pipeline::of_powers(log, density::from_density(&map, target_white).0)
-    })
+    let [source_white, target_white] = [source_white, target_white].map(depth::stretched);
+    if map.is_identity() && linalg::norm(linalg::sub(source_white, target_white)) < 1e-9 {
+        return Pipeline::identity();
+    }
+    let (log, map) = density::to_density(source_white, map);
+    Pipeline::of_powers(log, density::from_density(&map, target_white).0)
 }
 
 /// Densities up to this are the noise of glass.
@@ -36,16 +35,15 @@ pub fn along_path(
     shifts: [Vec3; 5],
     target_white: Vec3,
 ) -> Pipeline {
-    depth::in_range([source_white, target_white], |[source_white, target_white]| {
-        let (log, to_density) = density::to_density(source_white, &Affine::IDENTITY);
-        let (to_exponents, exp2) = density::from_density(&Affine::IDENTITY, target_white);
-        let path = Path::through(matrix, reading, &knots, &shifts);
-        let mut logs = Pipeline::identity().then(log);
-        if toe < 1.0 {
-            logs = logs.then(Curves::with_toe(source_white.map(f64::ln), TOE_REACH, toe));
-        }
-        logs.then(path.after(&to_density).then(&to_exponents)).then(exp2)
-    })
+    let [source_white, target_white] = [source_white, target_white].map(depth::stretched);
+    let (log, to_density) = density::to_density(source_white, &Affine::IDENTITY);
+    let (to_exponents, exp2) = density::from_density(&Affine::IDENTITY, target_white);
+    let path = Path::through(matrix, reading, &knots, &shifts);
+    let mut logs = Pipeline::identity().then(log);
+    if toe < 1.0 {
+        logs = logs.then(Curves::with_toe(source_white.map(f64::ln), TOE_REACH, toe));
+    }
+    logs.then(path.after(&to_density).then(&to_exponents)).then(exp2)
 }
 
 /// The map of density that redraws least-squares concentrations of `source` with the rows of
@@ -64,17 +62,10 @@ pub fn nonnegative(
     target: &Affine,
     target_white: Vec3,
 ) -> Pipeline {
-    depth::in_range([source_white, target_white], |[source_white, target_white]| {
-        let (log, unmix) =
-            density::to_density(source_white, &Affine::linear(source.pseudo_inverse()));
-        let (draw, exp2) = density::from_density(target, target_white);
-        Pipeline::identity()
-            .then(log)
-            .then(unmix)
-            .then(NonNegative::new(source))
-            .then(draw)
-            .then(exp2)
-    })
+    let [source_white, target_white] = [source_white, target_white].map(depth::stretched);
+    let (log, unmix) = density::to_density(source_white, &Affine::linear(source.pseudo_inverse()));
+    let (draw, exp2) = density::from_density(target, target_white);
+    Pipeline::identity().then(log).then(unmix).then(NonNegative::new(source)).then(draw).then(exp2)
 }
 
 #[cfg(test)]

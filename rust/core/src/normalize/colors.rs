@@ -92,17 +92,16 @@ impl Colors {
 
     /// The pass from these colours to `target`; it changes nothing if either is blank.
     pub fn pipeline(&self, target: &Self) -> Pipeline {
-        depth::in_range([self.white, target.white], |whites| {
-            match (&self.statistics, &target.statistics) {
-                (Statistics::Reinhard(from), Statistics::Reinhard(to)) if self != target => {
-                    reinhard::pipeline((*from, whites[0]), (*to, whites[1]))
-                }
-                (Statistics::Histogram(from), Statistics::Histogram(to)) if self != target => {
-                    histogram::pipeline((**from, whites[0]), (**to, whites[1]))
-                }
-                _ => Pipeline::identity(),
+        let whites = [self.white, target.white].map(depth::stretched);
+        let pass = match (&self.statistics, &target.statistics) {
+            (Statistics::Reinhard(from), Statistics::Reinhard(to)) if self != target => {
+                reinhard::pipeline((*from, whites[0]), (*to, whites[1]))
             }
-        })
-        .keeping_padding()
+            (Statistics::Histogram(from), Statistics::Histogram(to)) if self != target => {
+                histogram::pipeline((**from, whites[0]), (**to, whites[1]))
+            }
+            _ => Pipeline::identity(),
+        };
+        pass.keeping_padding()
     }
 }

@@ -71,11 +71,6 @@ impl Staining {
     fn has(&self, dye: Dye) -> bool {
         self.dyes.contains(&Some(dye))
     }
-
-    /// How well the staining explains each pixel of `cloud`, from 0 to 1.
-    fn explained(&self, cloud: &Cloud<'_>) -> Column {
-        explained(&self.gamut, cloud)
-    }
 }
 
 impl Stainings {
@@ -114,7 +109,7 @@ impl Stainings {
     ) -> (Label, Column) {
         let mut fits: Vec<_> = (self.candidates.iter().enumerate())
             .map(|(choice, staining)| {
-                let explained = staining.explained(cloud);
+                let explained = explained(&staining.gamut, cloud);
                 let unexplained = 1.0 - mean(cloud, &explained);
                 let [presence, traces] = evidence::presence(staining, cloud, colors, plainness);
                 let absent: f64 = traces[..staining.vectors.count()].iter().map(|p| 1.0 - p).sum();
@@ -134,6 +129,7 @@ impl Stainings {
     }
 }
 
+/// How well `gamut` explains each pixel of `cloud`, from 0 to 1.
 fn explained(gamut: &Gamut, cloud: &Cloud<'_>) -> Column {
     let [column] = vectorized!(simd => {
         columns!(simd, cloud.len(), at => [gamut.explains(simd, cloud.hue(simd, at))])
