@@ -239,13 +239,49 @@ def test_damaged_images(tmp_path, tile, suffix, damage):
     refused(path, "")
 
 
+JPEG_CODINGS = [{}, {"progressive": True}, {"arithmetic": True}, {"restart": 2}]
+
+
+@pytest.mark.parametrize("coding", JPEG_CODINGS)
+@pytest.mark.parametrize("subsampling", ["444", "422", "420", "440", "411"])
+def test_jpeg_has_the_pixels_of_libjpeg(tmp_path, tile, subsampling, coding):
+    for height, width in [(1, 1), (3, 50), (61, 43)]:
+        plain = imagecodecs.jpeg_encode(tile[:height, :width].copy(), 90, subsampling=subsampling)
+        (path := tmp_path / "in.jpg").write_bytes(imagecodecs.jpeg_transcode(plain, **coding))
+        assert np.array_equal(read_image(path), imagecodecs.jpeg_decode(plain))
+
+
+@pytest.mark.parametrize("bits", [8, 12])
+def test_lossless_jpeg(tmp_path, tile, bits):
+    stored = tile if bits == 8 else tile.astype(np.uint16) << 4
+    coding = {"lossless": True, "bitspersample": bits, "outcolorspace": "rgb"}
+    path = write_slide(tmp_path / "in.tif", stored, compression="jpeg", compressionargs=coding)
+    assert np.array_equal(read(path), stored)
+
+
+@pytest.mark.parametrize("coding", [{}, {"progressive": True}, {"restart": 2}])
+@pytest.mark.parametrize("end", [b"", b"\xff\xd9"])
+def test_a_jpeg_that_is_cut_short(tmp_path, tile, coding, end):
+    data = bytes(imagecodecs.jpeg_transcode(imagecodecs.jpeg_encode(tile, 90), **coding))
+    (path := tmp_path / "in.jpg").write_bytes(data[: len(data) * 7 // 8] + end)
+    refused(path, "damaged")
+
+
+def test_a_jpeg_with_more_data_than_rows(tmp_path, tile):
+    data = bytes(imagecodecs.jpeg_encode(tile, 90))
+    middle = len(data) // 2
+    (path := tmp_path / "in.jpg").write_bytes(data[:middle] + data[middle - 300 :])
+    refused(path, "damaged")
+
+
 def test_harmless_quirks_of_jpeg_files(tmp_path, tile):
     clean = bytes(imagecodecs.jpeg8_encode(tile, 90))
     tables = clean.index(b"\xff\xdb")
     for data in (
         clean[:-2] + bytes(40) + clean[-2:],
         clean + b"trailer",
-        clean[:tables] + b"ab" + clean[tables:],
+        clean[:tables] + b"stray bytes" + clean[tables:],
+        clean[:-2] + b"\xff\xfe\x00\x09comment" + clean[-2:],
     ):
         (tmp_path / "in.jpg").write_bytes(data)
         assert np.array_equal(read_image(tmp_path / "in.jpg"), imagecodecs.jpeg8_decode(clean))

@@ -8,6 +8,7 @@ from . import bayes as bayes
 from . import bits as bits
 from . import compat as compat
 from . import estimate as estimate
+from . import jpeg as jpeg
 from . import measure as measure
 from . import metrics as metrics
 from . import normalize as normalize

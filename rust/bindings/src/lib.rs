@@ -7,6 +7,7 @@ mod bits;
 mod call;
 mod compat;
 mod estimate;
+mod jpeg;
 mod measure;
 mod metrics;
 mod normalize;
@@ -27,6 +28,7 @@ mod _core {
         bits::module as bits,
         compat::module as compat,
         estimate::module as estimate,
+        jpeg::module as jpeg,
         measure::module as measure,
         metrics::module as metrics,
         normalize::module as normalize,
