@@ -14,6 +14,19 @@ pub trait FixedPoint: Simd {
     /// Words in 0..256 and in the order of [`pair_bytes`](Self::pair_bytes), as bytes in theirs.
     fn pack_bytes(self, words: [Self::i16s; 2]) -> Self::u8s;
 
+    /// `counters`, with one less in both bytes of each word that `mask` has. No byte is zero.
+    #[inline(always)]
+    fn count_down(self, counters: Self::i16s, mask: Self::mask16s) -> Self::i16s {
+        let minus_ones = mask.select(Self::i16s::splat(self, -1), Self::i16s::splat(self, 0));
+        (counters.to_bytes() + minus_ones.to_bytes()).bitcast()
+    }
+
+    /// The entries of a table of 256 bytes, for vectors of which four hold it.
+    #[inline(always)]
+    fn look_up(self, _table: [Self::u8s; 4], _places: Self::u8s) -> Self::u8s {
+        unreachable!("vectors are too narrow for tables")
+    }
+
     /// Where shuffles keep to half a vector: the first half of `bytes` in the low halves of three
     /// vectors, and the second in the high ones.
     #[inline(always)]
@@ -73,9 +86,9 @@ mod x86 {
 
     /// These pair and pack within each 16 bytes.
     macro_rules! by_blocks {
-        ($level:ty: $mul:ident, $low:ident, $high:ident, $pack:ident; $($more:item)?) => {
+        ($level:ty: $mul:ident, $low:ident, $high:ident; $($more:item)*) => {
             impl super::FixedPoint for $level {
-                $($more)?
+                $($more)*
 
                 #[inline(always)]
                 fn mul_fraction(self, a: Self::i16s, b: Self::i16s) -> Self::i16s {
@@ -89,16 +102,16 @@ mod x86 {
                         instruction!(self, arch::$high, low, high),
                     ]
                 }
-
-                #[inline(always)]
-                fn pack_bytes(self, [first, second]: [Self::i16s; 2]) -> Self::u8s {
-                    instruction!(self, arch::$pack, first, second)
-                }
             }
         };
     }
 
-    by_blocks!(Avx2: _mm256_mulhrs_epi16, _mm256_unpacklo_epi8, _mm256_unpackhi_epi8, _mm256_packus_epi16;
+    by_blocks!(Avx2: _mm256_mulhrs_epi16, _mm256_unpacklo_epi8, _mm256_unpackhi_epi8;
+        #[inline(always)]
+        fn pack_bytes(self, [first, second]: [Self::i16s; 2]) -> Self::u8s {
+            instruction!(self, arch::_mm256_packus_epi16, first, second)
+        }
+
         #[inline(always)]
         fn side_by_side(self, [a, b, c]: [Self::u8s; 3]) -> [Self::u8s; 3] {
             [
@@ -108,5 +121,32 @@ mod x86 {
             ]
         }
     );
-    by_blocks!(Avx512: _mm512_mulhrs_epi16, _mm512_unpacklo_epi8, _mm512_unpackhi_epi8, _mm512_packus_epi16;);
+    by_blocks!(Avx512: _mm512_mulhrs_epi16, _mm512_unpacklo_epi8, _mm512_unpackhi_epi8;
+        /// As a shuffle, which the compiler merges with the one that follows.
+        #[inline(always)]
+        fn pack_bytes(self, [first, second]: [Self::i16s; 2]) -> Self::u8s {
+            let places = Self::u8s::from_fn(self, #[inline(always)] |byte| {
+                (byte / 16 * 16 + byte % 8 * 2 + byte / 8 % 2 * 64) as u8
+            });
+            first.to_bytes().concat_swizzle_dyn(second.to_bytes(), places)
+        }
+
+        #[inline(always)]
+        fn count_down(self, counters: Self::i16s, mask: Self::mask16s) -> Self::i16s {
+            mask.select(counters - 0x0101, counters)
+        }
+
+        /// Each half of the table replaces the places that lie in it, which spares a blend.
+        #[inline(always)]
+        fn look_up(self, [a, b, c, d]: [Self::u8s; 4], places: Self::u8s) -> Self::u8s {
+            use arch::_mm512_mask2_permutex2var_epi8 as replace;
+            // SAFETY: a level's token is the proof that the CPU has its instructions.
+            unsafe {
+                let is_high = arch::_mm512_movepi8_mask(places.into());
+                let half_done = replace(a.into(), places.into(), !is_high, b.into());
+                replace(c.into(), half_done, is_high, d.into())
+            }
+            .simd_into(self)
+        }
+    );
 }

@@ -1,6 +1,6 @@
 //! The kernel's first step: each level's logarithm, bent or not, as a 16-bit fraction.
 
-use super::shuffles::{WIDEST, load, look_up};
+use super::shuffles::{WIDEST, load};
 use super::stream::{Aside, Source, Words};
 use crate::math::linalg::Vec3;
 use crate::pixels::{Block, Operation};
@@ -64,7 +64,7 @@ impl Fractions {
                 let tables = each!(c => [load(simd, &tables.0[c][0]), load(simd, &tables.0[c][1])]);
                 source.read(simd, aside, #[inline(always)] |at, levels| for c in 0..3 {
                     let [low, high] = tables[c];
-                    let (low, high) = (look_up(simd, low, levels[c]), look_up(simd, high, levels[c]));
+                    let (low, high) = (simd.look_up(low, levels[c]), simd.look_up(high, levels[c]));
                     store_words(simd.pair_bytes(low, high), &mut words.0[c][at..]);
                 });
             }),
@@ -160,7 +160,8 @@ impl Series {
                     .swizzle_dyn_within_blocks($places)
             };
         }
-        let bits = pick!(HIGH_BITS, levels >> 4).max(pick!(LOW_BITS, levels & 15));
+        // A place past the table gives some entry or zero, and then the high bits decide.
+        let bits = pick!(HIGH_BITS, levels >> 4).max(pick!(LOW_BITS, levels));
         let zero = S::u8s::splat(simd, 0);
         let (levels, raise) =
             (simd.pair_bytes(zero, levels), simd.pair_bytes(pick!(RAISE, bits), zero));

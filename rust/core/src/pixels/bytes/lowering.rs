@@ -4,7 +4,10 @@ use std::array::from_fn;
 use std::f64::consts::LN_2;
 
 use super::fractions::{Fractions, ONE};
-use super::kernel::{EXP_ERROR, Kernel, PIECES, Pieces, STEPS_PER_DENSITY, Steepening, WHITE};
+use super::kernel::{
+    DARKEST, EXP_ERROR, Kernel, MOST_DOUBLINGS, PIECES, Pieces, STEPS_PER_DENSITY, Steepening,
+    WHITE,
+};
 use crate::maps::affine::Affine;
 use crate::maps::path::{Leg, Path};
 use crate::math::linalg::{self, Vec3};
@@ -17,9 +20,11 @@ const REACH: f64 = 32750.0;
 pub fn lower(fractions: Fractions, map: &Affine, path: Option<&Path>) -> Option<Kernel> {
     let Fractions { centre, radius, error, .. } = fractions;
 
-    // The reading fills its 16 bits.
+    // The reading fills its 16 bits, and its largest weight needs no rounding.
     let reading = path.map_or([0.0; 3], |path| path.reading);
-    let reading_scale = REACH / linalg::dot(reading.map(f64::abs), radius).max(1e-9);
+    let terms = each!(c => (reading[c] * radius[c]).abs().max(1e-9));
+    let main = terms.into_iter().fold(0.0, f64::max);
+    let reading_scale = (REACH * main / terms.iter().sum::<f64>()).floor() / main;
     let legs = path.iter().flat_map(|path| path.legs()).filter(|leg| linalg::norm(leg.step) > 0.0);
     let course = Course::new(legs.map(|Leg { start, width, step }| Leg {
         start: (start - linalg::dot(centre, reading)) * reading_scale,
@@ -28,14 +33,16 @@ pub fn lower(fractions: Fractions, map: &Affine, path: Option<&Path>) -> Option<
     }))?;
 
     // Exponents are halved until they fit, and until the path's slopes are fractions.
-    let middle = course.middle();
+    let middle = course.middle;
     let at_centre = each!(c => map.at(centre)[c] + middle[c] + WHITE / (STEPS_PER_DENSITY * LN_2));
     let spread = each!(c => {
-        course.radius()[c] + (0..3).map(|row| (map.matrix[row][c] * radius[row]).abs()).sum::<f64>()
+        course.radius[c] + (0..3).map(|row| (map.matrix[row][c] * radius[row]).abs()).sum::<f64>()
     });
-    let largest = each!(c => spread[c].max(at_centre[c].abs()).max(course.steepest()[c] * ONE));
+    let steepest = course.steepest.map(|slope| slope * ONE / f64::from(1 << course.zoom().1));
+    let largest = each!(c => spread[c].max(at_centre[c].abs()).max(steepest[c]));
     let scale_of = |doublings: u32| STEPS_PER_DENSITY * LN_2 / f64::from(1 << doublings);
-    let doublings = (0..3).find(|&n| largest.iter().all(|x| x * scale_of(n) <= REACH))?;
+    let doublings =
+        (0..=MOST_DOUBLINGS).find(|&n| largest.iter().all(|x| x * scale_of(n) <= REACH))?;
     let scale = scale_of(doublings);
 
     let weights = each!(c => {
@@ -50,8 +57,12 @@ pub fn lower(fractions: Fractions, map: &Affine, path: Option<&Path>) -> Option<
         };
         (0..3).map(of_term).sum()
     });
-    let is_steep =
-        doublings > 0 || (0..3).any(|c| (spread[c] + at_centre[c].abs()) * scale > REACH);
+    let fits = |c: usize| {
+        [-spread[c], spread[c]]
+            .iter()
+            .all(|end| (DARKEST..=REACH).contains(&((at_centre[c] + end) * scale)))
+    };
+    let is_steep = doublings > 0 || !(0..3).all(fits);
     let offset = at_centre.map(|exponent| if is_steep { (exponent * scale).round() } else { 0.0 });
     let shift = each!(c => (at_centre[c] - middle[c]) * scale - offset[c]);
     let (pieces, path_errors) = course.pieces(scale, shift, errors[3]);
@@ -66,80 +77,90 @@ pub fn lower(fractions: Fractions, map: &Affine, path: Option<&Path>) -> Option<
     })
 }
 
-/// A path as its corners, each a reading in steps and the shift there. There is at least one.
-struct Course(Vec<(f64, Vec3)>);
+/// A path over the readings that 16 bits hold.
+struct Course {
+    /// Each is a reading in steps, and the shift there. There is at least one.
+    corners: Vec<(f64, Vec3)>,
+    /// The shifts lie within `radius` of `middle`.
+    middle: Vec3,
+    radius: Vec3,
+    steepest: Vec3,
+}
 
 impl Course {
-    /// That of `legs` over the readings that 16 bits hold, if it has few enough pieces.
-    fn new(legs: impl Iterator<Item = Leg> + Clone) -> Option<Self> {
-        let ends = legs.clone().flat_map(|leg| [leg.start, leg.start + leg.width]);
-        let mut corners: Vec<_> = ends.map(|at| at.clamp(-ONE, ONE - 1.0)).collect();
-        corners.sort_by(f64::total_cmp);
-        corners.dedup_by(|a, b| *a - *b < 1e-6);
-        if corners.len() > PIECES + 1 {
+    /// That of `legs`, if it has few enough pieces.
+    fn new(legs: impl Iterator<Item = Leg>) -> Option<Self> {
+        let legs: Vec<_> = legs.collect();
+        let ends = legs.iter().flat_map(|leg| [leg.start, leg.start + leg.width]);
+        let mut places: Vec<_> = ends.map(|at| at.clamp(-ONE, ONE - 1.0)).collect();
+        places.sort_by(f64::total_cmp);
+        places.dedup_by(|a, b| *a - *b < 1e-6);
+        if places.len() > PIECES + 1 {
             return None;
         }
-        corners.resize(corners.len().max(1), 0.0);
+        places.resize(places.len().max(1), 0.0);
         let shift = |at: f64| {
-            legs.clone().fold([0.0; 3], |sum, Leg { start, width, step }| {
+            legs.iter().fold([0.0; 3], |sum, &Leg { start, width, step }| {
                 linalg::add(sum, linalg::scale(step, ((at - start) / width).clamp(0.0, 1.0)))
             })
         };
-        Some(Self(corners.into_iter().map(|at| (at, shift(at))).collect()))
+        let corners: Vec<_> = places.into_iter().map(|at| (at, shift(at))).collect();
+        let (mut low, mut high, mut steepest) = (corners[0].1, corners[0].1, [0.0; 3]);
+        for piece @ [_, (_, shift)] in corners.array_windows() {
+            (low, high) = (each!(c => low[c].min(shift[c])), each!(c => high[c].max(shift[c])));
+            steepest = each!(c => slope(piece)[c].abs().max(steepest[c]));
+        }
+        let middle = linalg::lerp(low, high, 0.5);
+        Some(Self { corners, middle, radius: linalg::sub(high, middle), steepest })
     }
 
-    fn extremes(&self) -> [Vec3; 2] {
-        let shifts = self.0.iter().map(|(_, shift)| shift);
-        [f64::min, f64::max]
-            .map(|end| each!(c => shifts.clone().map(|x| x[c]).fold(self.0[0].1[c], end)))
+    /// The last corner also stands for those after it.
+    fn corner(&self, number: usize) -> (f64, Vec3) {
+        self.corners[number.min(self.corners.len() - 1)]
     }
 
-    fn middle(&self) -> Vec3 {
-        let [low, high] = self.extremes();
-        linalg::lerp(low, high, 0.5)
-    }
-
-    fn radius(&self) -> Vec3 {
-        linalg::sub(self.extremes()[1], self.middle())
-    }
-
-    fn slopes(&self) -> impl Iterator<Item = Vec3> {
-        let slope =
-            |[(from, a), (to, b)]: &[(f64, Vec3); 2]| each!(c => (b[c] - a[c]) / (to - from));
-        self.0.array_windows().map(slope)
-    }
-
-    fn steepest(&self) -> Vec3 {
-        self.slopes().fold([0.0; 3], |most, slope| each!(c => slope[c].abs().max(most[c])))
+    /// The middle of the readings, and how often their distance from it can be doubled.
+    fn zoom(&self) -> (f64, u32) {
+        let [first, last] = [0, PIECES].map(|k| self.corner(k).0);
+        let room = REACH / ((last - first) / 2.0 + 1.0);
+        (first.midpoint(last).round(), (room as u32).max(1).ilog2())
     }
 
     /// The pieces of `course * scale + shift`, and the most that they put each exponent off.
     fn pieces(&self, scale: f64, shift: Vec3, reading_error: f64) -> (Pieces, Vec3) {
-        let corner = |k: usize| self.0[k.min(self.0.len() - 1)];
+        let count = self.corners.len() - 1;
+        let needs_zoom = self.steepest.iter().any(|slope| slope * scale * ONE > REACH);
+        let (centre, doublings) = if needs_zoom { self.zoom() } else { (0.0, 0) };
         let mut pieces = Pieces {
-            ends: [0, PIECES].map(|k| corner(k).0.round() as i16),
+            ends: [0, PIECES].map(|k| self.corner(k).0.round() as i16),
+            zoom: needs_zoom.then_some((centre as i16, doublings)),
             joints: from_fn(|k| {
-                if k + 2 < self.0.len() { corner(k + 1).0.floor() as i16 } else { i16::MAX }
+                if k + 1 < count { self.corner(k + 1).0.floor() as i16 } else { i16::MAX }
             }),
             ..Pieces::default()
         };
-        let mut errors = [0.0_f64; 3];
-        let slopes = self.slopes().chain((self.0.len() == 1).then_some([0.0; 3]));
-        for (k, slopes) in slopes.enumerate() {
-            let ((from, a), (to, b)) = (corner(k), corner(k + 1));
+        let (mut errors, unit) = ([0.0_f64; 3], f64::from(1 << doublings) / ONE);
+        for k in 0..count.max(1) {
+            let piece @ [(from, a), (to, b)] = [self.corner(k), self.corner(k + 1)];
+            let wanted = if count == 0 { [0.0; 3] } else { linalg::scale(slope(&piece), scale) };
             for c in 0..3 {
-                let slope = (slopes[c] * scale * ONE).round();
-                let base = a[c].midpoint(b[c]) * scale + shift[c] - slope / ONE * from.midpoint(to);
+                let slope = (wanted[c] / unit).round();
+                let base = a[c].midpoint(b[c]) * scale + shift[c]
+                    - slope * unit * (from.midpoint(to) - centre);
+                let rounded = base.round();
                 // Sums wrap around, and so may this.
-                (pieces.slopes[c][k], pieces.bases[c][k]) =
-                    (slope as i16, base.round() as i32 as i16);
-                let tilt = (slope / ONE - slopes[c] * scale).abs() * (to - from) / 2.0;
+                (pieces.slopes[c][k], pieces.bases[c][k]) = (slope as i16, rounded as i32 as i16);
+                let tilt = (slope * unit - wanted[c]).abs() * (to - from) / 2.0;
                 let rounding = if slope == 0.0 { 0.0 } else { 0.5 };
-                errors[c] = errors[c].max(tilt + rounding + (base - base.round()).abs());
+                errors[c] = errors[c].max(tilt + rounding + (base - rounded).abs());
             }
         }
-        // The ends are rounded too.
-        let misreading = linalg::scale(self.steepest(), scale * (reading_error + 0.5));
+        // A reading that is held at an end is off by that end's rounding instead.
+        let misreading = linalg::scale(self.steepest, scale * reading_error.max(0.5));
         (pieces, linalg::add(errors, misreading))
     }
+}
+
+fn slope([(from, a), (to, b)]: &[(f64, Vec3); 2]) -> Vec3 {
+    linalg::scale(linalg::sub(*b, *a), (to - from).recip())
 }

@@ -16,8 +16,8 @@ use ndarray::{ArrayView3, ArrayViewMut3};
 
 use self::fractions::{Fractions, has_tables};
 use self::kernel::Kernel;
-use self::shuffles::{load, look_up, store};
-use self::stream::{Aside, Sink, Source, Words};
+use self::shuffles::{load, store};
+use self::stream::{Room, Sink, Source};
 use super::strip::{self, Reader, Runs};
 use super::{Block, Operation, Pipeline, Sample, Values, operation};
 use crate::maps::levels::{Clamp, Round};
@@ -90,19 +90,22 @@ impl BytePass {
 
     fn stream(&self, source: ArrayView3<'_, u8>, sink: &mut Sink<'_>) {
         let span = (0, source.dim().0 * source.dim().1);
-        let mut room = (Aside::new(), Words([[0; _]; 3]));
         strip::reading(source, |&Reader { ref runs, channels, is_reversed }| {
             let source = Source { runs, channels, is_reversed, span };
-            stream::in_batches(source, sink, |source, sink| match &self.colours {
-                Colours::Mixed(kernel) => kernel.run(source, sink, self.black_below, &mut room),
-                Colours::Kept => {
-                    vectorized!(simd => self.translate(simd, None, source, sink, &mut room));
-                }
-                Colours::Tabulated(tables) => {
-                    vectorized!(simd => self.translate(simd, Some(tables), source, sink, &mut room));
-                }
+            Room::lend(|room| {
+                stream::in_batches(source, sink, |source, sink| self.run_batch(source, sink, room));
             });
         });
+    }
+
+    fn run_batch(&self, source: Source<'_>, sink: &mut Sink<'_>, room: &mut Room) {
+        match &self.colours {
+            Colours::Mixed(kernel) => kernel.run(source, sink, self.black_below, room),
+            Colours::Kept => vectorized!(simd => self.translate(simd, None, source, sink, room)),
+            Colours::Tabulated(tables) => {
+                vectorized!(simd => self.translate(simd, Some(tables), source, sink, room));
+            }
+        }
     }
 
     #[inline(always)]
@@ -112,7 +115,7 @@ impl BytePass {
         tables: Option<&Tables>,
         source: Source<'_>,
         sink: &mut Sink<'_>,
-        (aside, words): &mut (Aside, Words),
+        Room { aside, words, .. }: &mut Room,
     ) {
         let mut planes = words.0.each_mut().map(|plane| bytemuck::cast_slice_mut(plane));
         source.read(
@@ -123,7 +126,7 @@ impl BytePass {
                 for c in 0..3 {
                     let levels = match tables {
                         Some(tables) if has_tables(simd) => {
-                            look_up(simd, load(simd, &tables[c]), levels[c])
+                            simd.look_up(load(simd, &tables[c]), levels[c])
                         }
                         _ => levels[c],
                     };
@@ -131,10 +134,25 @@ impl BytePass {
                 }
             },
         );
+        if aside.may_have_black(self.black_below) {
+            source.find_black(
+                simd,
+                (aside, self.black_below),
+                #[inline(always)]
+                |at, kept| {
+                    for plane in &mut planes {
+                        store::<S, 1>(
+                            [load::<S, 1>(simd, &plane[at..])[0] & kept],
+                            &mut plane[at..],
+                        );
+                    }
+                },
+            );
+        }
         sink.write(
             simd,
             source.span,
-            (aside, self.black_below),
+            aside,
             #[inline(always)]
             |at| each!(c => load::<S, 1>(simd, &planes[c][at..])[0]),
         );
@@ -181,6 +199,7 @@ impl Colours {
 }
 
 /// What `operations` make of each level.
+#[inline(always)]
 fn ramp(operations: &[Operation]) -> Block {
     let mut block = Block::new(Precision::Float);
     block.len = 256;

@@ -77,13 +77,6 @@ pub fn join_rgba<S: Simd>([r, g, b]: Levels<S>, alpha: S::u8s) -> [S::u8s; 4] {
     [first.0, first.1, second.0, second.1]
 }
 
-/// The entries of a table of 256 bytes, for vectors of which four hold it.
-#[inline(always)]
-pub fn look_up<S: Simd>(_: S, [a, b, c, d]: [S::u8s; 4], levels: S::u8s) -> S::u8s {
-    let place = levels & 127;
-    levels.simd_ge(128).select(c.concat_swizzle_dyn(d, place), a.concat_swizzle_dyn(b, place))
-}
-
 /// The first `N` vectors of `bytes`.
 #[inline(always)]
 pub fn load<S: Simd, const N: usize>(simd: S, bytes: &[u8]) -> [S::u8s; N] {

@@ -3,6 +3,8 @@
 //! A few short loops keep the CPU busier than one long chain of dependencies does, so pixels wait
 //! between them as [`Words`] in the first-level cache.
 
+use std::cell::RefCell;
+
 use super::shuffles::{self, Levels, WIDEST, load, store};
 use crate::pixels::Sample;
 use crate::pixels::strip::Runs;
@@ -11,20 +13,43 @@ use crate::simd::{FixedPoint, Select, Simd, SimdBase, SimdFloat, each};
 /// Pixels in a batch.
 pub const BATCH: usize = 2048;
 
+/// Where a batch waits between loops.
+pub struct Room {
+    pub words: Words,
+    /// Each pixel's reading of the path, and its piece.
+    pub on_path: Words<2>,
+    pub aside: Aside,
+}
+
 /// Two bytes for each channel of a batch, in an order that only those who fill it know.
 #[repr(C, align(64))]
-pub struct Words(pub [[i16; BATCH]; 3]);
+pub struct Words<const PLANES: usize = 3>(pub [[i16; BATCH]; PLANES]);
 
 /// What a batch keeps from reading for writing, beside its colours.
 #[repr(C, align(64))]
 pub struct Aside {
     alpha: [u8; BATCH],
-    brightest: [u8; BATCH],
+    least_blue: u8,
+}
+
+impl Room {
+    /// Lends `work` this thread's room, as clearing a new one takes as long as 1,000 pixels do.
+    pub fn lend(work: impl FnOnce(&mut Self)) {
+        thread_local! {
+            static ROOM: RefCell<Box<Room>> = RefCell::new(Box::new(Room {
+                words: Words([[0; _]; _]),
+                on_path: Words([[0; _]; _]),
+                aside: Aside { alpha: [0; _], least_blue: 0 },
+            }));
+        }
+        ROOM.with_borrow_mut(|room| work(room));
+    }
 }
 
 impl Aside {
-    pub fn new() -> Self {
-        Self { alpha: [0; _], brightest: [0; _] }
+    /// Whether a pixel may be below `level` in all channels. Stains absorb blue least.
+    pub fn may_have_black(&self, level: u8) -> bool {
+        self.least_blue < level
     }
 }
 
@@ -57,11 +82,12 @@ impl Source<'_> {
     ) {
         let (lanes, (first, len)) = (S::u8s::LEN, self.span);
         let places = (0..len.min(BATCH) / lanes).map(|vector| vector * lanes);
+        let mut least_blue = S::u8s::splat(simd, u8::MAX);
         macro_rules! for_each {
             ($at:ident => $levels:expr) => {
                 for $at in places {
                     let [r, g, b]: Levels<S> = $levels;
-                    store::<S, 1>([r.max(g).max(b)], &mut aside.brightest[$at..]);
+                    least_blue = least_blue.min(b);
                     take($at, [r, g, b]);
                 }
             };
@@ -90,18 +116,36 @@ impl Source<'_> {
                 for_each!(at => each!(c => load::<S, 1>(simd, &planes[c][at..])[0]));
             }
         }
+        aside.least_blue = least_blue.reduce_min();
+    }
+
+    /// Shows `take` each place, with bytes that are zero for the pixels below `black_below` in all
+    /// channels, and full for the others.
+    #[inline(always)]
+    pub fn find_black<S: FixedPoint>(
+        self,
+        simd: S,
+        (aside, black_below): (&mut Aside, u8),
+        mut take: impl FnMut(usize, S::u8s),
+    ) {
+        let [full, zero] = [S::u8s::splat(simd, u8::MAX), S::u8s::splat(simd, 0)];
+        self.read(
+            simd,
+            aside,
+            #[inline(always)]
+            |at, [r, g, b]| take(at, r.max(g).max(b).simd_ge(black_below).select(full, zero)),
+        );
     }
 }
 
 impl Sink<'_> {
-    /// Writes what `give` has for each place of the batch at `span`, but black where the pixel was
-    /// below `black_below` in all channels.
+    /// Writes what `give` has for each place of the batch at `span`.
     #[inline(always)]
     pub fn write<S: Simd>(
         &mut self,
         simd: S,
         (first, len): (usize, usize),
-        (aside, black_below): (&Aside, u8),
+        aside: &Aside,
         give: impl Fn(usize) -> Levels<S>,
     ) {
         let lanes = S::u8s::LEN;
@@ -109,9 +153,7 @@ impl Sink<'_> {
         macro_rules! for_each {
             ($at:ident, $levels:ident => $body:expr) => {
                 for $at in places {
-                    let is_kept = load::<S, 1>(simd, &aside.brightest[$at..])[0].simd_ge(black_below);
-                    let levels = give($at);
-                    let $levels = each!(c => is_kept.select(levels[c], S::u8s::splat(simd, 0)));
+                    let $levels = give($at);
                     $body;
                 }
             };

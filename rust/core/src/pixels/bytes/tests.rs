@@ -54,6 +54,15 @@ fn recolored(pipeline: &Pipeline, image: ArrayView3<'_, u8>) -> Array3<u8> {
     result
 }
 
+fn assert_within_one_level(pipeline: &Pipeline, image: ArrayView3<'_, u8>, level: &str) {
+    let mut exact = Array3::<f32>::zeros(image.dim());
+    pipeline.run(Image::U8(image), ImageMut::F32(exact.view_mut())).unwrap();
+    for (byte, exact) in recolored(pipeline, image).iter().zip(&exact) {
+        let error = f32::from(*byte) - (255.0 * exact).round();
+        assert!(error.abs() <= 1.0, "{level}: {error} by {pipeline:?}");
+    }
+}
+
 fn planar<T: Clone>(image: &Array3<T>) -> Array3<T> {
     image.view().permuted_axes([2, 0, 1]).as_standard_layout().into_owned().permuted_axes([1, 2, 0])
 }
@@ -70,14 +79,21 @@ fn every_lowered_map_is_within_one_level_and_all_mild_ones_are_lowered() {
                     assert!(reach > 0.2 || simd::is_scalar(), "{level}: {pipeline:?}");
                     continue;
                 }
-                let mut exact = Array3::<f32>::zeros(image.dim());
-                pipeline.run(Image::U8(image.view()), ImageMut::F32(exact.view_mut())).unwrap();
-                for (byte, exact) in recolored(&pipeline, image.view()).iter().zip(&exact) {
-                    let error = f32::from(*byte) - (255.0 * exact).round();
-                    assert!(error.abs() <= 1.0, "{level}: {error} by {pipeline:?}");
-                }
+                assert_within_one_level(&pipeline, image.view(), level);
             }
         }
+    });
+}
+
+#[test]
+fn a_short_steep_path_is_lowered() {
+    let shifts = [0.0, 0.0, 0.3, 0.5, 0.6].map(|shift| [shift; 3]);
+    let knots = [0.02, 0.05, 0.1, 0.2, 0.4];
+    let pipeline =
+        recolor::along_path([0.95; 3], 0.5, IDENTITY, [0.95, 0.05, 0.0], knots, shifts, [0.95; 3]);
+    simd::at_each_level(|level| {
+        assert_eq!(BytePass::to_bytes(&pipeline).is_none(), simd::is_scalar(), "{level}");
+        assert_within_one_level(&pipeline, Random(4).image((64, 64, 3)).view(), level);
     });
 }
 
@@ -110,6 +126,23 @@ fn a_pixel_gets_the_same_bytes_in_any_length_and_layout() {
                     assert_eq!(result.slice(s![.., .., 3..]), part.slice(s![.., .., 3..]));
                 }
             }
+        }
+    });
+}
+
+#[test]
+fn a_turned_view_gives_what_its_copy_does() {
+    simd::at_each_level(|level| {
+        let mut random = Random(5);
+        let (image, pipeline) = (random.image((45, 37, 3)), random.pipeline(0.2, true));
+        for side in [1, 2, 8, 9, 45] {
+            let turned = image.slice(s![..side, ..;-1, ..]).permuted_axes([1, 0, 2]);
+            let [of_view, of_copy] = [turned, turned.as_standard_layout().view()].map(|source| {
+                let mut result = Array3::zeros(source.dim());
+                pipeline.run(Image::U8(source), ImageMut::U8(result.view_mut())).unwrap();
+                result
+            });
+            assert_eq!(of_view, of_copy, "{level}, {side}");
         }
     });
 }
