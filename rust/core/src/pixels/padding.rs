@@ -17,7 +17,7 @@ pub struct KeepBlack {
 }
 
 impl KeepBlack {
-    /// `brightest` is that of the block as it came in, if it had any padding.
+    /// `brightest` is that of the block as it came in, if it may have had padding.
     pub(super) fn apply(self, block: &mut Block, brightest: Option<&Brightest>) {
         if let Some(brightest) = brightest {
             vectorized!(simd => self.blacken(simd, block, brightest));
@@ -42,7 +42,7 @@ impl KeepBlack {
 pub(super) struct Brightest([f32; BLOCK]);
 
 impl Brightest {
-    /// That of `block`, if it has pixels that one of `operations` keeps black.
+    /// That of `block`, if it may have pixels that one of `operations` keeps black.
     #[inline(always)]
     pub fn of_padded(operations: &[Operation], block: &Block) -> Option<Box<Self>> {
         let levels = operations.iter().filter_map(|operation| match operation {
@@ -56,10 +56,10 @@ impl Brightest {
     #[inline(always)]
     fn if_below<S: Simd>(simd: S, block: &Block, level: f32) -> Option<Box<Self>> {
         let lanes = S::f32s::LEN;
+        // Stains absorb blue least, so it mostly rules out padding by itself.
         let mut any = splat(simd, 1.0).simd_lt(0.0);
-        for index in 0..block.padded_len() / lanes {
-            let [r, g, b] = block.load(simd, index);
-            any |= r.max(g).max(b).simd_lt(level);
+        for blue in block.planes[2][..block.padded_len()].chunks_exact(lanes) {
+            any |= S::f32s::from_slice(simd, blue).simd_lt(level);
         }
         if !any.any_true() {
             return None;

@@ -3,10 +3,14 @@
 use ndarray::{Array3, ArrayView2, ArrayView3, ArrayViewMut2, ArrayViewMut3, Axis};
 
 use super::{BLOCK, Block, Sample};
+use crate::runtime::memory;
 use crate::simd::{each, vectorized};
 
 /// The order of axes in which channels come first.
 const PLANAR: [usize; 3] = [2, 0, 1];
+
+/// So few lines of memory stay in the first-level cache, even if their stride is a power of two.
+const TURNED_BAND: usize = 8;
 
 /// The memory of a strip, with pixels counted row by row.
 pub(super) enum Runs<R> {
@@ -132,10 +136,17 @@ impl<T: Sample> Writer<'_, T> {
 /// `samples` run on to the end of the strip, so whole vectors can be moved up to the block's end.
 fn decode<T: Sample, const C: usize>(samples: &[T], planes: &mut [[f32; BLOCK]]) {
     vectorized!(simd => T::decode(simd, samples.as_chunks::<C>().0, planes));
+    memory::prefetch_all(next_block::<T, C>(samples));
 }
 
 fn encode<T: Sample, const C: usize>(planes: &[[f32; BLOCK]], samples: &mut [T]) {
     vectorized!(simd => T::encode(simd, planes, samples.as_chunks_mut::<C>().0));
+    memory::prefetch_all(next_block::<T, C>(samples));
+}
+
+/// Blocks take so long that the CPU stops reading ahead by itself.
+fn next_block<T, const C: usize>(samples: &[T]) -> &[T] {
+    samples.get(C * BLOCK..2 * C * BLOCK).unwrap_or_default()
 }
 
 /// Whether the strip is one run of pixels, or one run of samples for each channel.
@@ -184,20 +195,42 @@ pub(super) fn copy<T: Sample>(from: &ArrayView3<'_, T>, to: &mut ArrayViewMut3<'
 fn gather_pixels<T: Sample>(from: &ArrayView3<'_, T>, to: &mut [[T; 3]]) {
     #[inline(always)]
     fn gather<T: Copy>(row: ArrayView2<'_, T>, stride: isize, to: &mut [[T; 3]]) {
-        let (len, first) = (row.dim().0, row.as_ptr());
-        assert!(row.dim().1 == 3 && row.strides() == [stride, 1]);
-        for (index, pixel) in to[..len].iter_mut().enumerate() {
+        let first = row.as_ptr();
+        assert!(
+            row.dim() == (to.len(), 3)
+                && (to.len() < 2 || row.strides()[0] == stride)
+                && row.strides()[1] == 1
+        );
+        for (index, pixel) in to.iter_mut().enumerate() {
             // SAFETY: by the shape and strides that were asserted, these are elements of `row`.
             *pixel = each!(c => unsafe { *first.offset(index as isize * stride).add(c) });
         }
     }
-    let rows = from.outer_iter().zip(to.chunks_mut(from.dim().1.max(1)));
-    vectorized!(_simd => for (row, to) in rows {
-        // A constant stride lets the compiler use shuffles.
-        match row.strides()[0] {
-            4 => gather(row, 4, to),
-            -3 => gather(row, -3, to),
-            stride => gather(row, stride, to),
+    let ((rows, columns, _), strides) = (from.dim(), from.strides());
+    if strides[0].abs() >= strides[1].abs() {
+        let rows = from.outer_iter().zip(to.chunks_mut(columns.max(1)));
+        return vectorized!(_simd => for (row, to) in rows {
+            // A constant stride lets the compiler use shuffles.
+            match row.strides()[0] {
+                4 => gather(row, 4, to),
+                -3 => gather(row, -3, to),
+                stride => gather(row, stride, to),
+            }
+        });
+    }
+    // In a turned view the rows share lines of memory, so all take a few columns at a time.
+    for (number, band) in from.axis_chunks_iter(Axis(1), TURNED_BAND).enumerate() {
+        let first = number * TURNED_BAND;
+        for column in (first + 4 * TURNED_BAND..columns).take(TURNED_BAND) {
+            for row in (0..rows).step_by(16).chain(rows.checked_sub(1)) {
+                memory::prefetch(&from[[row, column, 0]]);
+            }
         }
-    });
+        for (row, to) in band.outer_iter().zip(to.chunks_mut(columns)) {
+            match to[first..].first_chunk_mut::<TURNED_BAND>() {
+                Some(whole) => gather(row, strides[1], whole),
+                None => gather(row, strides[1], &mut to[first..]),
+            }
+        }
+    }
 }

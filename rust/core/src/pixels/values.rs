@@ -20,14 +20,22 @@ pub enum Values {
 impl Values {
     /// Refuses floats out of range, and clips intensities.
     pub(super) fn admit(self, block: &mut Block, channels: usize) -> Result<()> {
+        // Nearly all intensities need neither. Their bits ascend with them, and any other's are more.
+        let greatest = |plane: &[f32]| vectorized!(_simd => plane.iter().fold(0, |most, x| x.to_bits().max(most)));
+        if block.planes[..channels]
+            .iter()
+            .all(|plane| greatest(&plane[..block.len]) <= 1f32.to_bits())
+        {
+            return Ok(());
+        }
         let (low, high) = match self {
             Self::Intensity => (-0.5, 1.5),
             Self::Unbounded => (-1e30, 1e30),
         };
         let fits = |value: f32| (low..=high).contains(&value);
-        for plane in &mut block.planes[..channels] {
-            let plane = &mut plane[..block.len];
-            if !vectorized!(simd => { let _ = simd; all(plane, fits) }) {
+        for plane in &block.planes[..channels] {
+            let plane = &plane[..block.len];
+            if !vectorized!(_simd => all(plane, fits)) {
                 let misfit = plane.iter().find(|&&value| !fits(value));
                 return Err(self.refusal(*misfit.expect("one value does not fit")));
             }
@@ -62,8 +70,7 @@ fn all(values: &[f32], test: impl Fn(f32) -> bool) -> bool {
 /// Clips the first `count` planes to 0..1.
 pub(super) fn clip_planes(block: &mut Block, count: usize) {
     let len = block.padded_len();
-    vectorized!(simd => {
-        let _ = simd;
+    vectorized!(_simd => {
         for plane in &mut block.planes[..count] {
             for value in &mut plane[..len] {
                 *value = clip(*value);

@@ -23,3 +23,27 @@ fn ask_for_huge_pages<T>(values: &[T]) {
         unsafe { libc::madvise(start.add(skipped).cast_mut().cast(), len, libc::MADV_HUGEPAGE) };
     }
 }
+
+/// Starts to fetch `values` into the cache, where the CPU cannot foresee that they are needed.
+#[inline]
+pub fn prefetch_all<T>(values: &[T]) {
+    const LINE: usize = 64;
+    let step = LINE / size_of::<T>();
+    for lines in values.chunks_exact(4 * step) {
+        for line in 0..4 {
+            prefetch(&lines[line * step]);
+        }
+    }
+}
+
+/// Starts to fetch `value`. Stable Rust has the instruction for x86 alone.
+#[inline]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub fn prefetch<T>(value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has this instruction, which changes nothing.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(value).cast());
+    }
+}
