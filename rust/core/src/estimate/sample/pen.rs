@@ -4,6 +4,8 @@
 //! a mark is a long, connected patch of pen colour, together with its edge. Navy pen has
 //! the colour of nuclei, and counts only where it is broad and has no gaps.
 
+use std::ops::Range;
+
 use super::classes::{self, COLORED_PEN, DARK_PEN, NAVY, PADDING, PEN_EDGE, STAINED, TISSUE};
 use super::probe::Position;
 use super::survey::Field;
@@ -32,6 +34,9 @@ const INSIDE: u8 = STAINED;
 const VISITED: u8 = TISSUE;
 const MARKED: u8 = 1 << 7;
 
+/// Cells side by side in one row.
+type Run = Range<usize>;
+
 /// Where an image is under pen, on a grid of square cells.
 #[derive(Clone, Debug)]
 pub struct PenMarks {
@@ -54,10 +59,12 @@ impl PenMarks {
         if marks.is_empty() {
             return None;
         }
-        for &cell in &marks {
-            pen.cells[cell] |= MARKED;
+        for run in &marks {
+            for flags in &mut pen.cells[run.clone()] {
+                *flags |= MARKED;
+            }
         }
-        if marks.iter().any(|&cell| pen.cells[cell] & COLORED_PEN != 0) {
+        if pen.count(&marks, COLORED_PEN) > 0 {
             // With a pen about, its specks are marked too; but dark ones may be inside nuclei.
             for flags in &mut pen.cells {
                 *flags |= if *flags & (COLORED_PEN | DARK_PEN) == COLORED_PEN { MARKED } else { 0 };
@@ -121,19 +128,26 @@ impl PenMarks {
 
         let mut cells = vec![0; height * width];
         let (mut block, mut positions) = (Block::new(Precision::Byte), Vec::new());
-        for (y, row) in cells.chunks_exact_mut(width).skip(1).take(height - 2).enumerate() {
-            for (part, flags) in row[1..width - 1].chunks_mut(BLOCK).enumerate() {
-                let xs = part * BLOCK..part * BLOCK + flags.len();
+        let xs: Vec<_> = (0..width - 2).map(|x| middle(x, columns)).collect();
+        // Short rows share a block, and long ones are split.
+        let band = (BLOCK / xs.len()).max(1);
+        let inner = &mut cells[width..(height - 1) * width];
+        for (number, cells) in inner.chunks_mut(band * width).enumerate() {
+            for (part, xs) in xs.chunks(BLOCK).enumerate() {
                 positions.clear();
-                positions.extend(xs.map(|x| (middle(y, rows), middle(x, columns))));
-                field.gather(&positions, &mut block);
-                for (flags, class) in flags.iter_mut().zip(classes::classify(field.test, &block)) {
-                    *flags = class & !VISITED | INSIDE;
+                for y in (0..cells.len() / width).map(|y| middle(number * band + y, rows)) {
+                    positions.extend(xs.iter().map(|&x| (y, x)));
                 }
+                field.gather(&positions, &mut block);
+                let mut found =
+                    classes::classify(field.test, &block).map(|class| class & !VISITED | INSIDE);
                 if let Some(mask) = field.mask {
-                    for (flags, &position) in flags.iter_mut().zip(&positions) {
+                    for (flags, &position) in found.iter_mut().zip(&positions) {
                         *flags = if mask[position] { *flags } else { INSIDE };
                     }
+                }
+                for (row, found) in cells.chunks_exact_mut(width).zip(found.chunks(xs.len())) {
+                    row[1 + part * BLOCK..][..xs.len()].copy_from_slice(found);
                 }
             }
         }
@@ -152,58 +166,82 @@ impl PenMarks {
         }
     }
 
-    /// The cells of the connected patches of pen colour that are long enough to be marks.
-    fn long_patches(&mut self, dark_length: usize) -> Vec<usize> {
-        let mut marks = Vec::new();
-        for seed in 0..self.cells.len() {
-            if self.cells[seed] & (COLORED_PEN | DARK_PEN) == 0 || self.cells[seed] & VISITED != 0 {
-                continue;
-            }
+    /// The connected patches of pen colour that are long enough to be marks.
+    fn long_patches(&mut self, dark_length: usize) -> Vec<Run> {
+        let is_seed = |&flags: &u8| flags & (COLORED_PEN | DARK_PEN) != 0 && flags & VISITED == 0;
+        let (mut marks, mut seed) = (Vec::new(), 0);
+        while let Some(skipped) = self.cells[seed..].iter().position(is_seed) {
+            seed += skipped;
             let first = marks.len();
-            self.cells[seed] |= VISITED;
-            marks.push(seed);
-            let mut next = first;
-            while let Some(&cell) = marks.get(next) {
-                next += 1;
-                for neighbor in self.neighbors(cell) {
-                    // The core of a black stroke can be as dark as padding.
-                    let flags = self.cells[neighbor];
-                    if flags & (COLORED_PEN | DARK_PEN | PADDING) != 0 && flags & VISITED == 0 {
-                        self.cells[neighbor] |= VISITED;
-                        marks.push(neighbor);
-                    }
-                }
-            }
+            self.flood(seed, &mut marks);
             let patch = &marks[first..];
-            let colored = patch.iter().filter(|&&cell| self.cells[cell] & COLORED_PEN != 0).count();
-            let length = if 2 * colored > patch.len() { COLORED_LENGTH } else { dark_length };
-            if self.extent(patch) < (length >> self.shift).max(6) || self.is_ragged(patch) {
+            let (area, extent) = (self.count(patch, VISITED), self.extent(patch));
+            let is_colored = 2 * self.count(patch, COLORED_PEN) > area;
+            let length = if is_colored { COLORED_LENGTH } else { dark_length };
+            // A sheet of nuclei is full of gaps, where pen is smooth.
+            let is_ragged = || area - self.inner_cells(patch) > area / 2 + EDGE_PER_LENGTH * extent;
+            if extent < (length >> self.shift).max(6) || is_ragged() {
                 marks.truncate(first);
             }
         }
         marks
     }
 
-    /// Whether `patch` is full of gaps, as a sheet of nuclei is, where pen is smooth.
-    fn is_ragged(&self, patch: &[usize]) -> bool {
-        let is_inner = |&&cell: &&usize| {
-            self.neighbors(cell).iter().all(|&other| self.cells[other] & VISITED != 0)
+    /// Visits the patch around `seed`, and adds it to `runs`.
+    fn flood(&mut self, seed: usize, runs: &mut Vec<Run>) {
+        // The core of a black stroke can be as dark as padding.
+        let is_open =
+            |flags: &u8| flags & (COLORED_PEN | DARK_PEN | PADDING) != 0 && flags & VISITED == 0;
+        let visit = |cells: &mut [u8], cell: usize| {
+            let start = cell - cells[..cell].iter().rev().take_while(|x| is_open(x)).count();
+            let end = cell + cells[cell..].iter().take_while(|x| is_open(x)).count();
+            for flags in &mut cells[start..end] {
+                *flags |= VISITED;
+            }
+            start..end
         };
-        let length = self.extent(patch);
-        // Each cell of its length may have a few on its two edges.
-        patch.len() - patch.iter().filter(is_inner).count()
-            > patch.len() / 2 + EDGE_PER_LENGTH * length
+        let mut next = runs.len();
+        runs.push(visit(&mut self.cells, seed));
+        while let Some(run) = runs.get(next).cloned() {
+            next += 1;
+            for mut cell in [run.start - self.width - 1, run.start + self.width - 1] {
+                let end = cell + run.len() + 2;
+                while let Some(skipped) = self.cells[cell..end].iter().position(is_open) {
+                    let found = visit(&mut self.cells, cell + skipped);
+                    cell = found.end.min(end);
+                    runs.push(found);
+                }
+            }
+        }
+    }
+
+    /// How many cells of `patch` have this `flag`.
+    fn count(&self, patch: &[Run], flag: u8) -> usize {
+        let parts = patch.iter().flat_map(|run| self.cells[run.clone()].chunks(BLOCK));
+        parts.map(|cells| classes::count(cells, flag)).sum()
+    }
+
+    /// How many cells of `patch` have all their neighbours in it.
+    fn inner_cells(&self, patch: &[Run]) -> usize {
+        let of_run = |run: &Run| {
+            let [above, below] = [run.start - self.width, run.start + self.width]
+                .map(|start| &self.cells[start..][..run.len()]);
+            let is_inner =
+                |x: usize| (0..3).fold(VISITED, |all, k| all & above[x + k] & below[x + k]) != 0;
+            (0..run.len().saturating_sub(2)).filter(|&x| is_inner(x)).count()
+        };
+        patch.iter().map(of_run).sum()
     }
 
     /// The longer side of the box around `patch`, in cells.
-    fn extent(&self, patch: &[usize]) -> usize {
+    fn extent(&self, patch: &[Run]) -> usize {
         let (mut low, mut high) = ([usize::MAX; 2], [0; 2]);
-        for &cell in patch {
-            for (axis, place) in [cell / self.width, cell % self.width].into_iter().enumerate() {
-                (low[axis], high[axis]) = (low[axis].min(place), high[axis].max(place));
-            }
+        for run in patch {
+            let (row, column) = (run.start / self.width, run.start % self.width);
+            low = [low[0].min(row), low[1].min(column)];
+            high = [high[0].max(row + 1), high[1].max(column + run.len())];
         }
-        (high[0] - low[0]).max(high[1] - low[1]) + 1
+        (high[0] - low[0]).max(high[1] - low[1])
     }
 
     /// Grows the marks by so many `steps`, into the cells that have one of the `passable` flags.
@@ -222,10 +260,5 @@ impl PenMarks {
                 }
             }
         });
-    }
-
-    fn neighbors(&self, cell: usize) -> [usize; 8] {
-        let (above, below) = (cell - self.width, cell + self.width);
-        [above - 1, above, above + 1, cell - 1, cell + 1, below - 1, below, below + 1]
     }
 }
