@@ -19,6 +19,8 @@ type Draw = SupportsIndex | str | Sequence[SupportsIndex | str]
 _RANK_VARIABLES = ("RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "LOCAL_RANK")
 #: The lineage at the latest fork; a bare `os.fork` leaves it as it was.
 _forked_from: tuple[int, ...] | None = None
+#: Asking the system would be a hundredth of a tile's time.
+_process = os.getpid()
 
 
 class Randomness:
@@ -32,17 +34,17 @@ class Randomness:
         # The name keeps augmenters that share a seed from drawing alike.
         self._root = f"{name} {os.urandom(16).hex() if seed is None else self.seed}"
         # What a spawned worker builds as it imports the script is a copy of its parent's.
-        self._maker = None if is_starting_worker() else os.getpid()
+        self._maker = None if is_starting_worker() else _process
         self._rank = 0
         self._streams: dict[int, Random] = {}
 
     def stream(self) -> Random:
         """Return this process's stream."""
         try:
-            return self._streams[os.getpid()]
+            return self._streams[_process]
         except KeyError:
             # Of several threads that start at once, one must win.
-            return self._streams.setdefault(os.getpid(), self._start())
+            return self._streams.setdefault(_process, self._start())
 
     def named(self, draw: Draw) -> Random:
         """Return a stream that depends on the seed and `draw` alone."""
@@ -57,7 +59,7 @@ class Randomness:
     def _start(self) -> Random:
         loaders = sys.modules.get("torch.utils.data")
         worker = loaders.get_worker_info() if loaders else None
-        is_copy = os.getpid() != self._maker or _lineage() == _forked_from
+        is_copy = _process != self._maker or _lineage() == _forked_from
         if self.seed is None or (worker is None and is_copy):
             # Other pools get a copy with each task, and offer nothing to tell the copies apart.
             return Random()
@@ -102,8 +104,8 @@ def _lineage() -> tuple[int, ...]:
 
 
 def _note_fork() -> None:
-    global _forked_from
-    _forked_from = _lineage()
+    global _forked_from, _process
+    _forked_from, _process = _lineage(), os.getpid()
 
 
 if sys.platform != "win32":
