@@ -47,6 +47,11 @@ def test_the_same_matrix(tmp_path, content):
     np.testing.assert_array_equal(read(tmp_path, content, "STAINS.CSV"), STAINS)
 
 
+@pytest.mark.parametrize("last", ["Total,0.72,1.69,0.4", "Summe,0.73,1.68,0.4", "0.36,0.85,0.2"])
+def test_a_sum_or_mean_is_no_stain(tmp_path, last):
+    np.testing.assert_array_equal(read(tmp_path, "\n".join([*LINES[:2], last])), STAINS[:2])
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -59,6 +64,7 @@ def test_the_same_matrix(tmp_path, content):
         (PLAIN.replace(".", ","), "line 1 must hold"),
         ("".join(map("{},{}\n".format, "RGB", LINES, strict=True)), "each line must be a stain"),
         ("hematoxylin,eosin,dab\n" + PLAIN, "each line must be a stain"),
+        (PLAIN + "Total,1,1,1", "line 4 is a summary"),
         (PLAIN.encode("utf-16"), "UTF-8"),
         (PLAIN * 10_000, "too large"),
     ],

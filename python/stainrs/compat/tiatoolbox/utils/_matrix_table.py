@@ -10,6 +10,9 @@ _CHANNELS = {"r": 0, "g": 1, "b": 2, "red": 0, "green": 1, "blue": 2}
 #: The headers of tables whose columns have no names.
 _COLUMN_NUMBERS = ([0, 1, 2], [1, 2, 3])
 _FRACTION = re.compile(r"(?<![\w.])[01]?[.,]\d+(?![.\d])")
+_SUMMARY = re.compile(r"\b((sub)?totals?|sum)\b", re.IGNORECASE)
+#: What rounding to two decimals can add up to.
+_ROUNDING = 0.021
 _TRANSPOSED = "line {} shows that the stains are columns, but each line must be a stain"
 
 
@@ -17,6 +20,7 @@ def parse_matrix(text: str) -> Rows:
     """Return each stain's red, green and blue, or raise a `ValueError` that names the line.
 
     Titles and a header may come before the stains, and a name before or after each one's numbers.
+    A line with their sum or mean is passed over.
     """
     if "\0" in text:
         raise ValueError("it is not UTF-8 text; save it as CSV UTF-8")
@@ -37,12 +41,26 @@ def parse_matrix(text: str) -> Rows:
         elif cells[0].lower() in _CHANNELS:
             raise ValueError(_TRANSPOSED.format(place))
         elif len(numbers) == 3 + (has_index and math.isfinite(_number(cells[0]))):
-            rows.append([numbers[-3:][order.index(channel)] for channel in range(3)])
+            row = [numbers[-3:][order.index(channel)] for channel in range(3)]
+            if _sums_up(row, rows):
+                continue
+            if len(rows) > 1 and _SUMMARY.search(line):
+                raise ValueError(f"line {place} is a summary, and no stain; delete {line!r}")
+            rows.append(row)
         else:
             raise ValueError(f"line {place} must hold a stain's red, green and blue, not {line!r}")
     if not rows:
         raise ValueError("no line holds a stain's red, green and blue")
     return rows
+
+
+def _sums_up(row: list[float], above: Rows) -> bool:
+    """Tell a sum or mean in any language: a mixture of the other stains cannot be a stain."""
+    sums = [sum(channel) for channel in zip(*above, strict=True)]
+    return len(above) > 1 and any(
+        all(abs(value - total / count) < _ROUNDING for value, total in zip(row, sums, strict=True))
+        for count in (1, len(above))
+    )
 
 
 def _cells(line: str) -> list[str]:
