@@ -73,6 +73,11 @@ jobs:
           command: sdist
           args: --out dist
       - run: .ci/check-install dist/*.tar.gz
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.14t"
+      - name: Install on free-threaded Python too
+        run: .ci/check-install dist/*.tar.gz
       - uses: actions/upload-artifact@v7
         with:
           name: dist-source

@@ -7,6 +7,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import sysconfig
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -129,6 +130,18 @@ def test_the_environment_sets_the_threads():
         run = python(code, STAINRS_NUM_THREADS=setting)
         (line,) = run.stderr.splitlines()
         assert (run.returncode, "STAINRS_NUM_THREADS" in line) == (0, True)
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="not free-threaded")
+def test_the_gil_stays_off(tmp_path):
+    code = f"""
+import sys, stainrs as sr, stainrs.cli
+for name in ("tile.jpg", "tile.png", "tile.tif"):
+    sr.files.write_image({str(tmp_path)!r} + "/" + name, sr.datasets.synthetic_tissue().image)
+sr.batch.measure({str(tmp_path)!r})
+print(sys._is_gil_enabled())
+"""
+    assert python(code).stdout == "False\n"
 
 
 def test_importing_loads_nothing_heavy():
