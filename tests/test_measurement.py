@@ -2,13 +2,30 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 import stainrs as sr
+from stainrs.measurement import CHROMOGEN, FOREIGN, Assay, Source
 from support.ihc_scenes import THRESHOLDS, at_bits, ihc_scene, true_share
 
 HALF_A_POINT = 0.005
 TINTS = [(0.95, 0.95, 0.95), (0.78, 0.74, 0.65), (0.79, 0.85, 0.79), (0.55, 0.55, 0.55)]
 SOURCE = sr.estimate(at_bits(ihc_scene()[0]))
+ASSAY = Assay.of("dab", THRESHOLDS, None)
+GAUGE = ASSAY.gauge(SOURCE, None)
+HEMATOXYLIN, DAB = sr.preset("hdab").vectors
+ROWS, COLUMNS = np.indices((256, 320))
+
+
+def spots(width):
+    """Blurred spots of height 1, 40 pixels apart."""
+    return np.exp(-((ROWS % 40 - 20) ** 2 + (COLUMNS % 40 - 20) ** 2) / (2 * width**2))[..., None]
+
+
+def negative_scene():
+    image, kinds = ihc_scene()
+    image[kinds >= 3] = 0.95 * 10 ** (-0.15 * HEMATOXYLIN)
+    return image
 
 
 @given(
@@ -22,8 +39,11 @@ def test_the_kernel_counts_as_numpy_does(vector_level, shape, seed, is_masked, s
     image = rng.integers(0, 256, shape, np.uint8)[:, ::step]
     image[..., 3:] &= 1
     mask = rng.random(image.shape[:2]) < 0.7 if is_masked else None
-    result = sr.measure(image, "dab", THRESHOLDS, source=SOURCE, mask=mask, channel_axis=-1)
-    counted = sr.tissue_mask(image, profile=SOURCE, channel_axis=-1) & (mask if is_masked else True)
+    verdicts = rng.integers(0, 3, image.shape[:2], np.uint8) * (seed % 2)
+    tally = GAUGE.tally(image, mask[None] if is_masked else None, verdicts if seed % 2 else None)
+    result = ASSAY.measurement(tally, Source(SOURCE), None)
+    counted = sr.tissue_mask(image, profile=SOURCE, channel_axis=-1) & (verdicts != FOREIGN)
+    counted = (counted | (verdicts == CHROMOGEN)) & (mask if is_masked else True)
     density = -np.log10(np.maximum(image[counted][:, :3] / 255 / SOURCE.white, 1 / 255))
     dab = density @ np.linalg.pinv(sr.preset("hdab").vectors)[:, 1]
     # The mask takes its logarithms otherwise, so a pixel at the very edge of tissue may differ.
@@ -82,6 +102,98 @@ def test_dense_dab_is_positive_and_flagged(colour):
     result = sr.measure(image)
     assert result.positive_share == pytest.approx(true_share(kinds), abs=HALF_A_POINT)
     assert result.flags == ("saturated stain",)
+
+
+def reviewed(image):
+    od = -np.log(np.maximum(image / SOURCE.white, 1 / 255))
+    black = (od.min(-1) > 1.3) & ~sr.tissue_mask(image, profile=SOURCE)
+    chroma, mean = DAB - DAB.mean(), np.maximum(od.mean(-1), 0.01)
+    hue = od @ chroma * DAB.mean() / (chroma @ chroma) / mean
+    votes = np.interp(hue, (0.05, 0.25), (0, 1)) * np.interp(mean, (0.6, 1.2), (0, 1))
+    votes = np.rint(63 * votes) / 63
+    patches, count = ndimage.label(black)
+    cross = ndimage.generate_binary_structure(2, 1) * 1.0
+    sides = ndimage.convolve(np.where(black, 0, votes - 0.5), cross, mode="constant", cval=-0.5)
+    is_chromogen = black & (ndimage.sum(sides - 1 / 64, patches, range(count + 1)) > 0)[patches]
+    foreign = black & ~is_chromogen & ~ndimage.binary_erosion(black, border_value=1)
+    level = np.rint(40 * od[..., 0].clip(0))
+    slope = (level - ndimage.minimum_filter(level, 3) >= 4) & (votes < 0.5) & ~is_chromogen
+    for _ in range(12):
+        foreign |= slope & (ndimage.maximum_filter(level * foreign, 3) >= level + 4)
+    return CHROMOGEN * is_chromogen + FOREIGN * (foreign & ~black), black
+
+
+@given(seed=st.integers(0, 99), shape=st.tuples(st.integers(20, 50), st.integers(20, 50)))
+def test_the_review_judges_as_numpy_does(vector_level, seed, shape):
+    rng = np.random.default_rng(seed)
+    amounts = np.zeros((*shape, 2))
+    amounts[8, 9, 1] = 100
+    amounts[rng.integers(0, shape[0], 4), rng.integers(0, shape[1], 4), [0, 0, 1, 1]] = 100
+    density = ndimage.gaussian_filter(amounts, 1.5, axes=(0, 1)) @ [DAB, np.full(3, 0.3)]
+    image = 0.95 * 10 ** -(density + rng.uniform(0.1, 0.2, (*shape, 1)) * HEMATOXYLIN)
+    verdicts, errors = GAUGE.review(image), []
+    # The logarithms differ by 1e-4, which may put a pixel on the other side of a limit.
+    for factor in (1, 1 - 1e-4, 1 + 1e-4):
+        expected, black = reviewed(image * factor)
+        errors.append((np.where(black & (verdicts == FOREIGN), 0, verdicts) != expected).sum())
+    assert min(errors) <= 2 < np.count_nonzero(expected)
+
+
+@pytest.mark.parametrize("width", [1.5, 3])
+@pytest.mark.parametrize("bits", [8, 12, None])
+def test_the_rims_of_carbon_are_not_dab(width, bits):
+    image = negative_scene() * np.exp(-3 * spots(width))
+    assert sr.measure(at_bits(image, bits) if bits else image).positive_share < HALF_A_POINT
+
+
+def test_dab_that_is_black_is_positive():
+    amount = 12 * spots(4)
+    image = at_bits(negative_scene() * 10 ** (-amount * DAB))
+    is_black = image.max(-1) < 10
+    result = sr.measure(image, mask=is_black)
+    assert result.tissue_pixels == is_black.sum() > 1000
+    assert (result.positive_share, result.flags) == (1, ("saturated stain",))
+
+
+@pytest.mark.parametrize("padding", [np.s_[:30], np.s_[:100, :100], np.s_[20:236, 20:300]])
+def test_padding_beside_dense_dab_is_not_dab(padding):
+    image = at_bits(np.full((256, 320, 3), 0.95) * 10 ** (-1.5 * DAB))
+    image[padding] = 0
+    assert sr.measure(image, source=SOURCE).tissue_pixels == image.any(-1).sum()
+
+
+@pytest.mark.parametrize("bits", [8, 12])
+def test_navy_pen_is_not_tissue(bits):
+    image, kinds = ihc_scene()
+    stroke = abs(ROWS - 120 - 40 * np.sin(COLUMNS / 80)) < 20
+    ink = ndimage.gaussian_filter(stroke * 1.0, 1.5)[..., None] * (2.6, 2.0, 0.7)
+    image = at_bits(image * np.exp(-ink), bits)
+    assert sr.measure(image, mask=stroke).tissue_pixels < 0.05 * stroke.sum()
+    assert sr.measure(image).positive_share == pytest.approx(true_share(kinds[~stroke]), abs=0.01)
+
+
+def test_glass_that_is_dim_and_scarce():
+    image, kinds = ihc_scene(white=(0.62, 0.62, 0.52))
+    is_glass = (ROWS % 50 < 10) & (COLUMNS % 50 < 14)
+    image[kinds == 0] *= 10 ** (-0.5 * HEMATOXYLIN)
+    image[is_glass] = (0.62, 0.62, 0.52)
+    assert ASSAY.estimator.estimate(at_bits(image)).white[0] > 0.64
+    result = sr.measure(at_bits(image))
+    assert result.positive_share == pytest.approx((kinds[~is_glass] >= 3).mean(), abs=HALF_A_POINT)
+    assert result.flags == ()
+
+
+def test_glass_in_narrow_gaps_is_flagged():
+    image, _ = ihc_scene()
+    assert sr.measure(at_bits(image[:, ::4])).flags == ("no clear glass",)
+    assert sr.measure(at_bits(image[:, ::4]), source=SOURCE).flags == ()
+
+
+def test_purple_he_is_not_hdab():
+    stains = sr.StainProfile([[0.62, 0.73, 0.29], [0.42, 0.78, 0.46]], white=0.95)
+    image = sr.datasets.synthetic_tissue(profile=stains).image
+    assert ASSAY.estimator.estimate(image).status != "unknown_staining"
+    assert sr.measure(image).flags == ("unexplained staining",)
 
 
 def test_pen_is_left_out_beside_a_bluish_hematoxylin():

@@ -3,14 +3,17 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _core, _options
 from .errors import ImageError, OptionError, StainKeyError, StainTypeError
 from .estimators import Estimator, as_estimator
+from .estimators.tissue import tissue_mask
 from .images.inputs import Bits, ImageLike, Images
 from .profile import StainProfile
 from .profile.presets import preset, preset_names
@@ -23,7 +26,19 @@ DEFAULT_STAIN = "dab"
 DEFAULT_THRESHOLD = 0.2
 #: From this share of the positive pixels on, saturation has lowered the mean.
 _NOTABLY_SATURATED = 0.05
+#: The share of tissue's density that only eosin explains: under 0.01 in H-DAB, over 0.04 in H&E.
+_NOTABLY_PINK = 0.03
+#: Glass is probed in one of so many rows and columns, and is clear in squares of so many probes.
+_GLASS_STEP, _CLEAR_SIDE = 4, 4
+#: Gaps in the tissue matter from this share of the image on, unless this share of them is clear.
+_NOTABLE_GAPS, _ENOUGH_CLEAR = 0.1, 0.08
+#: A brightened image has its white here, lest glass be clipped; this share of it is no change.
+_HEADROOM, _SAME_WHITE = 0.9, 0.98
 _SQUARE_MICRONS_PER_MM2 = 1e6
+
+#: What a gauge's review says of a pixel, and how many numbers its tally has.
+FOREIGN, CHROMOGEN = 1, 2
+TALLY_LENGTH = 8
 
 
 @dataclass(frozen=True)
@@ -44,7 +59,7 @@ class Measurement:
         Those shares in percent, weighted by 1, 2 and 3: from 0 to 300.
     flags
         Why the numbers cannot be trusted: ``"no tissue"``, ``"no glass found"``,
-        ``"saturated stain"`` or ``"unexplained staining"``.
+        ``"no clear glass"``, ``"saturated stain"`` or ``"unexplained staining"``.
     """
 
     tissue_pixels: int
@@ -72,8 +87,8 @@ def measure(
 ) -> Measurement:
     """Measure a stain with fixed vectors on the image's own glass, so that images compare.
 
-    Glass, pen, padding and black pigment are not counted, as in `tissue_mask`. For files, slides
-    and regions, see `stainrs.batch.measure`.
+    Glass, pen, padding and black pigment are not counted, nor are their blurred rims. For files,
+    slides and regions, see `stainrs.batch.measure`.
 
     Parameters
     ----------
@@ -110,12 +125,28 @@ def measure(
         raise ImageError("measure takes one image; call it for each image of the batch")
     area = None if mpp is None else _options.number("mpp", mpp, 1e-6) ** 2
     if source is None:
-        source = assay.estimator.estimate(images.for_estimate().pixels, channel_axis=-1)
-    elif not isinstance(source, StainProfile):
+        known = assay.source_of(images.for_estimate().pixels)
+    elif isinstance(source, StainProfile):
+        known = Source.of(source)
+    else:
         raise StainTypeError(f"source must be a StainProfile, not {type(source).__name__}")
-    [depth] = images.depths(source)
-    tally = assay.gauge(source, depth).tally(images.pixels, images.masks(mask))
-    return assay.measurement(tally, source, area)
+    [depth] = images.depths(known.profile)
+    gauge = assay.gauge(known.profile, depth)
+    tally = gauge.tally(images.pixels, images.masks(mask), gauge.review(images.pixels))
+    return assay.measurement(tally, known, area)
+
+
+class Source(NamedTuple):
+    """The estimate of a slide or image, and the flag that its glass earns, if any."""
+
+    profile: StainProfile
+    flags: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, profile: StainProfile) -> Self:
+        """Take an estimate at its word."""
+        has_glass = profile.diagnostics.get("white_is_measured", True)
+        return cls(profile, () if has_glass else ("no glass found",))
 
 
 @dataclass(frozen=True)
@@ -148,28 +179,60 @@ class Assay:
         """What finds a slide's glass, and tells whether these stains explain it."""
         return replace(as_estimator("default"), reference=self.stains, n_stains=None)
 
+    def source_of(self, pixels: NDArray[Any]) -> Source:
+        """Estimate an image that has only its own glass to go by, which may be little."""
+        profile = self.estimator.estimate(pixels, channel_axis=-1)
+        if (source := Source.of(profile)).flags or profile.status == "blank":
+            return source
+        gaps, clear = _shares_of_glass(pixels, profile)
+        if clear > _ENOUGH_CLEAR * gaps:
+            return source
+        # An estimate goes only part of the way to glass that is both scarce and dim.
+        brighten = _core.Pipeline.of_density(
+            profile.white.tolist(), np.eye(3).tolist(), [0] * 3, [_HEADROOM] * 3
+        )
+        again = self.estimator.estimate(Images(pixels, -1).recolor(brighten), channel_axis=-1)
+        if (again.white < _HEADROOM * _SAME_WHITE).any():
+            white = np.minimum(profile.white * again.white / _HEADROOM, 1)
+            profile = replace(self.estimator, white=white).estimate(pixels, channel_axis=-1)
+            gaps, clear = _shares_of_glass(pixels, profile)
+        is_doubtful = gaps > _NOTABLE_GAPS and clear < _ENOUGH_CLEAR * gaps
+        return Source(profile, ("no clear glass",) if is_doubtful else ())
+
+    @cached_property
+    def unmixing(self) -> NDArray[np.float64]:
+        """Its product with a density is the stain's amount, in log10 units."""
+        return np.linalg.pinv(self.stains.vectors)[:, self.stains.index(self.stain)] / math.log(10)
+
+    @cached_property
+    def pink(self) -> NDArray[np.float64]:
+        """What these stains cannot explain of eosin, unless they have a counterstain themselves."""
+        eosin, vectors = preset("he").vectors[1], self.stains.vectors
+        unexplained: NDArray[np.float64] = eosin - eosin @ np.linalg.pinv(vectors) @ vectors
+        return unexplained * ("counterstain" not in self.stains.roles)
+
     def gauge(self, source: StainProfile, bits: Bits) -> _core.measure.Gauge:
         """Return what tallies the pixels of the slide with this estimate, at this depth."""
-        unmixing = np.linalg.pinv(self.stains.vectors)[:, self.stains.index(self.stain)]
         thresholds = (*self.thresholds, math.inf, math.inf)[:3]
         native = source.native.at_bits(bits)
-        return _core.measure.Gauge(native, (unmixing / math.log(10)).tolist(), thresholds)
+        return _core.measure.Gauge(native, self.stains.native, self.unmixing.tolist(), thresholds)
 
     def measurement(
-        self, tally: Sequence[float], source: StainProfile, pixel_area: float | None
+        self, tally: Sequence[float], source: Source, pixel_area: float | None
     ) -> Measurement:
         """Turn a gauge's tally, or a sum of them, into shares. The area is in square microns."""
-        tissue, amount, saturated, *above = tally
+        (tissue, saturated), density, above = tally[:2], tally[2:5], tally[5:]
         area = None if pixel_area is None else tissue * pixel_area / _SQUARE_MICRONS_PER_MM2
         if not tissue:
             return Measurement(0, area, flags=("no tissue",))
+        is_pink = self.pink @ density > _NOTABLY_PINK * math.hypot(*density)
         doubts = {
-            "no glass found": not source.diagnostics.get("white_is_measured", True),
             "saturated stain": saturated > _NOTABLY_SATURATED * above[0],
-            "unexplained staining": source.status == "unknown_staining",
+            "unexplained staining": is_pink or source.profile.status == "unknown_staining",
         }
-        flags = tuple(flag for flag, holds in doubts.items() if holds)
-        result = Measurement(int(tissue), area, amount / tissue, above[0] / tissue, flags=flags)
+        flags = source.flags + tuple(flag for flag, holds in doubts.items() if holds)
+        mean = float(self.unmixing @ density) / tissue
+        result = Measurement(int(tissue), area, mean, above[0] / tissue, flags=flags)
         if len(self.thresholds) == 1:
             return result
         weak, moderate, strong = ((low - high) / tissue for low, high in pairwise([*above, 0]))
@@ -177,6 +240,15 @@ class Assay:
         return replace(
             result, weak_share=weak, moderate_share=moderate, strong_share=strong, h_score=h_score
         )
+
+
+def _shares_of_glass(pixels: NDArray[Any], profile: StainProfile) -> tuple[float, float]:
+    """Return the share of an image that is not tissue, and the share that is so for some way."""
+    probes = pixels[::_GLASS_STEP, ::_GLASS_STEP]
+    gaps, side = ~tissue_mask(probes, profile=profile, channel_axis=-1), _CLEAR_SIDE
+    height, width = gaps.shape[0] // side, gaps.shape[1] // side
+    squares = gaps[: height * side, : width * side].reshape(height, side, width, side)
+    return float(gaps.mean()), float(squares.all(axis=1).all(axis=2).sum() * side**2 / gaps.size)
 
 
 def _usual_staining(stain: str) -> StainProfile:

@@ -65,6 +65,22 @@ def test_images_and_slides_give_the_numbers_of_arrays(threads):
     assert batch.measure("in", "dab", THRESHOLDS).value == rows
 
 
+def test_black_is_judged_alike_in_arrays_images_slides_and_overlays():
+    rows, columns = np.indices(KINDS.shape)
+    spots = np.exp(-((rows % 64 - 30) ** 2 + (columns % 64 - 30) ** 2) / 18)[..., None]
+    colours = np.where(rows[..., None] < 320, 1.3, 12 * sr.preset("hdab").vectors[1])
+    image = at_bits(IMAGE * 10 ** (-spots * colours))
+    put("in/a/field.png", image)
+    write_slide("in/scan.tif", image)
+    export("r.geojson", feature(RING))
+    expected = sr.measure(image, mask=inside(RING))
+    for row in batch.measure("in", regions="r.geojson", overlays="overlays").value:
+        assert row.tissue_pixels == pytest.approx(expected.tissue_pixels, rel=1e-3)
+        assert row.positive_share == pytest.approx(expected.positive_share, rel=1e-3)
+    classes = np.hsplit(read_image("overlays/scan.overlay.png").astype(int), 2)[1]
+    assert (classes[..., 0] != classes[..., 2]).sum() == pytest.approx(row.tissue_pixels, rel=1e-4)
+
+
 def test_tiles_without_glass_take_their_folders():
     image = at_bits(IMAGE)
     put("in/a/solid.png", image[KINDS > 1][:10_000].reshape(100, 100, 3))

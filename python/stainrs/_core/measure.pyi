@@ -9,6 +9,16 @@ from . import Profile
 @final
 class Gauge:
     def __new__(
-        cls, source: Profile, unmixing: Sequence[float], thresholds: Sequence[float]
+        cls,
+        source: Profile,
+        stains: Profile,
+        unmixing: Sequence[float],
+        thresholds: Sequence[float],
     ) -> Gauge: ...
-    def tally(self, image: NDArray[Any], masks: NDArray[np.bool_] | None) -> list[float]: ...
+    def review(self, image: NDArray[Any]) -> NDArray[np.uint8] | None: ...
+    def tally(
+        self,
+        image: NDArray[Any],
+        masks: NDArray[np.bool_] | None,
+        verdicts: NDArray[np.uint8] | None,
+    ) -> list[float]: ...

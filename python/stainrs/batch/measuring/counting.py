@@ -1,11 +1,12 @@
 """Measure one file, tile by tile."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
 from itertools import batched
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
@@ -15,7 +16,7 @@ from shapely.affinity import translate
 from ... import _core
 from ..._parallel import map_in_threads
 from ...images.inputs import Bits, Images
-from ...measurement import Assay
+from ...measurement import TALLY_LENGTH, Assay, Source
 from ...profile import StainProfile
 from ...slides.effort import Effort
 from ...slides.formats import open_slide
@@ -29,6 +30,8 @@ from .rows import Measured, Row
 
 #: A tile's row and column, and the number and runs of each area in it; None is the whole tile.
 type _Visit = tuple[int, int, Sequence[tuple[int, Runs | None]]]
+#: The verdicts on a tile with this top and left.
+type _Reviewer = Callable[[NDArray[Any], int, int], NDArray[np.uint8] | None]
 
 _TILES_PER_TASK = 16
 #: Outlines that are drawn along the slide's edge stray a little past it.
@@ -50,13 +53,14 @@ def measure_input(
             regions = list(_on_slide(regions, slide, problems))
             if not regions:
                 return Measured([], problems)
-        source, bits = _staining(item, slide, assay, source, effort)
+        known, bits, pixels = _staining(item, slide, assay, source, effort)
+        gauge = assay.gauge(known.profile, bits)
         overlay = None if overlay_file is None else Overlay(slide)
-        tallies = _tally(slide, regions, assay.gauge(source, bits), overlay, effort)
+        tallies = _tally(slide, regions, gauge, _reviewer(gauge, pixels), overlay, effort)
     if overlay is not None and overlay_file is not None:
-        overlay_file.write_bytes(overlay.draw(assay, source, bits))
+        overlay_file.write_bytes(overlay.draw(assay, known.profile, bits))
     pixel_area = math.prod(slide.pixel_size) if slide.pixel_size else None
-    measurements = (assay.measurement(tally, source, pixel_area) for tally in tallies.tolist())
+    measurements = (assay.measurement(tally, known, pixel_area) for tally in tallies.tolist())
     rows = [Row(**asdict(each), file=item.name) for each in measurements]
     if regions is not None:
         rows = [_of_region(row, each, slide) for row, each in zip(rows, regions, strict=True)]
@@ -65,14 +69,23 @@ def measure_input(
 
 def _staining(
     item: Input, slide: Slide, assay: Assay, pooled: StainProfile | None, effort: Effort
-) -> tuple[StainProfile, Bits]:
-    """Return the input's estimate, and its depth, which may not be that of its folder."""
+) -> tuple[Source, Bits, NDArray[Any] | None]:
+    """Return the estimate, the depth (which may not be its folder's), and an image's pixels."""
     if item.is_slide:
         source = estimate_sampled(slide, assay.estimator, effort.threads)
-        return source, source.bits
+        return Source.of(source), source.bits, None
     pixels = slide.read(0, 0, *slide.shape, alpha=True)
-    source = pooled or assay.estimator.estimate(pixels, channel_axis=-1)
-    return source, Images(pixels, -1).depths(source)[0]
+    known = assay.source_of(pixels) if pooled is None else Source.of(pooled)
+    return known, Images(pixels, -1).depths(known.profile)[0], pixels
+
+
+def _reviewer(gauge: _core.measure.Gauge, pixels: NDArray[Any] | None) -> _Reviewer:
+    """Review an image whole, as `stainrs.measure` does, and a slide tile by tile."""
+    if pixels is None:
+        return lambda tile, top, left: gauge.review(tile)
+    if (verdicts := gauge.review(pixels)) is None:
+        return lambda tile, top, left: None
+    return lambda tile, top, left: verdicts[top:, left:][: tile.shape[0], : tile.shape[1]]
 
 
 def _on_slide(regions: list[Region], slide: Slide, problems: list[str]) -> Iterator[Region]:
@@ -105,6 +118,7 @@ def _tally(
     slide: Slide,
     regions: list[Region] | None,
     gauge: _core.measure.Gauge,
+    review: _Reviewer,
     overlay: Overlay | None,
     effort: Effort,
 ) -> NDArray[np.float64]:
@@ -115,19 +129,21 @@ def _tally(
         numbers, tallies = [], []
         for row, column, areas in visits:
             tile = slide.read_tile(row, column, alpha=True)
+            verdicts = review(tile, row * side, column * side)
             covered = [runs and runs.in_tile(column * side, *tile.shape[:2]) for _, runs in areas]
             for (number, _), runs in zip(areas, covered, strict=True):
                 numbers.append(number)
                 if runs is None:
-                    tallies.append(gauge.tally(tile, None))
+                    tallies.append(gauge.tally(tile, None, verdicts))
                 else:
                     rectangle, mask = runs.mask()
-                    tallies.append(gauge.tally(tile[rectangle], mask[None]))
+                    within = None if verdicts is None else verdicts[rectangle]
+                    tallies.append(gauge.tally(tile[rectangle], mask[None], within))
             if overlay is not None:
-                overlay.add(row * side, column * side, slide.on_white(tile), covered)
+                overlay.add(row * side, column * side, slide.on_white(tile), verdicts, covered)
         return row, numbers, tallies
 
-    totals = np.zeros((1 if regions is None else len(regions), 6))
+    totals = np.zeros((1 if regions is None else len(regions), TALLY_LENGTH))
     visits = _visits(slide, regions, everywhere=overlay is not None)
     tasks = batched(visits, _TILES_PER_TASK, strict=False)
     with closing(map_in_threads(visit, tasks, effort.threads)) as results:

@@ -10,7 +10,7 @@ from ...files.picture import Picture
 from ...files.write import encode
 from ...images.density import od_to_rgb, rgb_to_od
 from ...images.inputs import Bits
-from ...measurement import Assay
+from ...measurement import CHROMOGEN, FOREIGN, Assay
 from ...profile import StainProfile
 from ...separation import separate
 from ...slides.slide import Slide, tiles_across
@@ -30,9 +30,17 @@ class Overlay:
         height, width = (tiles_across(side, self._step) for side in slide.bounds[2:])
         self._pixels = np.zeros((height, width, 3), slide.dtype)
         self._is_inside = np.zeros((height, width), bool)
+        self._verdicts = np.zeros((height, width), np.uint8)
 
-    def add(self, top: int, left: int, tile: NDArray[Any], covered: list[Runs | None]) -> None:
-        """Take a tile, and what each region covers of it. Threads may add tiles at once."""
+    def add(
+        self,
+        top: int,
+        left: int,
+        tile: NDArray[Any],
+        verdicts: NDArray[np.uint8] | None,
+        covered: list[Runs | None],
+    ) -> None:
+        """Take a tile, its verdicts, and what each region covers. Threads may add tiles at once."""
         is_inside = np.full(tile.shape[:2], None in covered)
         for runs in filter(None, covered):
             rectangle, mask = runs.mask()
@@ -45,6 +53,8 @@ class Overlay:
         height, width = is_inside[sample].shape
         self._pixels[y : y + height, x : x + width] = tile[sample]
         self._is_inside[y : y + height, x : x + width] = is_inside[sample]
+        if verdicts is not None:
+            self._verdicts[y : y + height, x : x + width] = verdicts[sample]
 
     def draw(self, assay: Assay, source: StainProfile, bits: Bits) -> bytes:
         """Return a PNG of the slide on white glass, beside the class of each pixel."""
@@ -54,6 +64,7 @@ class Overlay:
         positive = [_WEAK, _MODERATE, _STRONG][-len(assay.thresholds) :]
         classes = np.array([_NEGATIVE, *positive], np.uint8)[levels]
         is_tissue = tissue_mask(pixels, profile=source, channel_axis=-1)
+        is_tissue = is_tissue & (self._verdicts != FOREIGN) | (self._verdicts == CHROMOGEN)
         classes[~self._is_inside] = _OUTSIDE
         classes[~is_tissue] = _NOT_COUNTED
         view = od_to_rgb(
