@@ -377,6 +377,8 @@ def test_a_small_untiled_tiff_opens_under_a_slide_suffix(tmp_path, tile, suffix)
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="this system has no named pipes")
 @pytest.mark.parametrize("suffix", [".png", ".tif", ".svs", ".ndpi"])
 def test_a_pipe_is_refused_at_once(tmp_path, suffix):
+    if suffix == ".ndpi":
+        pytest.importorskip("openslide")
     os.mkfifo(path := tmp_path / f"in{suffix}")
     assert is_slide(path) == (suffix in (".svs", ".ndpi"))
     refused(path, "not a regular file")
