@@ -12,7 +12,7 @@ from skimage.color import rgb2lab
 
 import stainrs as sr
 from separation_cases import read_entries, tissue_parts
-from stainrs.files import read_image
+from tiles import read_rgb
 
 TILE = 256
 GLASS = 245
@@ -29,7 +29,7 @@ class Case(NamedTuple):
 
 
 def load(entry, folder):
-    image = np.ascontiguousarray(read_image(folder / entry["image"])[..., :3])
+    image = read_rgb(folder / entry["image"])
     parts = tissue_parts(entry, folder, sr.rgb_to_od(image))
     return Case(image, [np.flatnonzero(part)[::7] for part in parts])
 

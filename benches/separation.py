@@ -19,7 +19,7 @@ from scipy.stats import mannwhitneyu
 
 import stainrs as sr
 from separation_cases import tissue_parts
-from stainrs.files import read_image
+from tiles import read_rgb
 
 #: The settings of Wang et al., whom the Bayesian paper cites for SSIM.
 SSIM = {"gaussian_weights": True, "sigma": 1.5, "use_sample_covariance": False}
@@ -68,7 +68,7 @@ def methods(with_peers):
 
 def against_truth(folder, separators):
     """Yield each method's correlation with measured hematoxylin, and its PSNR and SSIM."""
-    image, truth = (read_image(folder / f"{name}.png")[..., :3] for name in ("stained", "truth"))
+    image, truth = (read_rgb(folder / f"{name}.png") for name in ("stained", "truth"))
     is_blue = truth[..., 0].astype(int) - truth[..., 2] <= BROWN
     amounts = sr.rgb_to_od(truth)[is_blue, 0]
     for method, separate in separators.items():
@@ -90,7 +90,7 @@ def texture(plane):
 
 def against_nuclei(path, separators):
     """Yield how well each method tells drawn nuclei, keeps their texture and stays positive."""
-    image, mask = read_image(path)[..., :3], path.parents[1] / "masks" / path.name
+    image, mask = read_rgb(path), path.parents[1] / "masks" / path.name
     drawn = np.asarray(Image.open(mask).convert("L"))[GRID] > 0
     parts = tissue_parts({"image": path, "nuclei": mask}, Path(), sr.rgb_to_od(image))
     seen = texture(-np.log(np.maximum(image @ LUMA, 1)))
@@ -116,7 +116,7 @@ def against_nuclei(path, separators):
 
 def against_mitosis(path, separators):
     """Yield whether each method gives most of a mitotic figure to eosin."""
-    image = read_image(path)[..., :3]
+    image = read_rgb(path)
     middle = tuple(slice(3 * side // 8, 5 * side // 8) for side in image.shape[:2])
     lightness = image[middle] @ LUMA
     figure = lightness <= np.quantile(lightness, FIGURE_SHARE)

@@ -9,10 +9,14 @@ import stainrs as sr
 from stainrs.files import read_image
 
 
+def read_rgb(path: Path) -> np.ndarray:
+    return np.ascontiguousarray(read_image(path)[..., :3])
+
+
 def load_tiles(paths: list[Path], size: int, count: int = 4) -> list[np.ndarray]:
     """Return square 8-bit tiles from different images, mirrored where an image is too small."""
     if paths:
-        images = [read_image(paths[index * len(paths) // count])[..., :3] for index in range(count)]
+        images = [read_rgb(paths[index * len(paths) // count]) for index in range(count)]
     else:
         images = [_drawn(seed) for seed in range(count)]
     return [fit_to(image, size, size) for image in images]

@@ -6,21 +6,26 @@ by the pixel, and from 256x256 up.
 """
 
 import argparse
+import itertools
+import math
 import os
 import tempfile
 import warnings
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
 import numpy as np
+import tifffile
 from PIL import Image
 
 import stainrs as sr
-from stainrs.compat import staintools
+from stainrs import batch, cohort, slides
+from stainrs.compat import histomicstk, skimage, staintools, tiatoolbox, torchstain
 from stainrs.files import read_image, write_image
-from tiles import fit_to, load_tiles
+from tiles import fit_to, load_tiles, read_rgb
 from timing import least_seconds, table
 
 SIDE = 256
@@ -54,6 +59,8 @@ def features(tile, goal):
     return jobs | {
         "HED jitter": sr.HEDJitter(),
         "HSV jitter": sr.HSVJitter(),
+        "Stain jitter": sr.StainJitter(),
+        "RandStainNA": sr.RandStainNA.fit([goal]),
         "Normalize": normalizer,
         "Macenko": sr.Normalizer("macenko").fit(goal),
         "Vahadane": sr.Normalizer("vahadane").fit(goal),
@@ -63,7 +70,31 @@ def features(tile, goal):
         "tissue_mask": sr.tissue_mask,
         "separate, stains known": partial(sr.separate, profile=source),
         "separate": sr.separate,
+        "measure": sr.measure,
     }
+
+
+def drop_ins(tile, goal):
+    """The drop-in modules' main jobs, which take arrays of bytes."""
+    methods = {
+        "StainTools' Macenko": staintools.StainNormalizer("macenko"),
+        "StainTools' Vahadane": staintools.StainNormalizer("vahadane"),
+        "StainTools' Reinhard": staintools.ReinhardColorNormalizer(),
+        "tiatoolbox's Macenko": tiatoolbox.tools.stainnorm.MacenkoNormalizer(),
+    }
+    macenko = torchstain.normalizers.MacenkoNormalizer(backend="numpy")
+    for method in (*methods.values(), macenko):
+        method.fit(goal)
+    normalize = histomicstk.preprocessing.color_normalization.deconvolution_based_normalization
+    return {name: method.transform for name, method in methods.items()} | {
+        "torchstain's Macenko": partial(macenko.normalize, stains=False),
+        "HistomicsTK's normalization": normalize,
+        "scikit-image's rgb2hed": skimage.color.rgb2hed,
+    }
+
+
+def all_jobs(tile, goal):
+    return features(tile, goal) | drop_ins(tile, goal)
 
 
 def multiples(name, calls, budget, count=1):
@@ -77,15 +108,22 @@ def cell(figure, is_cliff):
     return f"{figure:.3g}{' *' * is_cliff}"
 
 
-def compared(title, cases, tile, goal, budget):
-    """`cases` holds the features and the image of each column."""
+def compared(title, jobs_of, images, tile, goal, budget):
+    """`images` holds the image of each column, and `jobs_of` makes the jobs for one."""
+    cases = [(jobs_of(image, goal), image) for image in images.values()]
 
     def row(name, job):
-        others = (partial(own[name], image) for own, image in cases.values())
+        others = (partial(attempt, own[name], image) for own, image in cases)
         return multiples(name, [partial(job, tile), *others], budget)
 
     print(f"\n{title}, as multiples of the plain case")
-    table(["Job", "Plain, us", *cases], (row(*job) for job in features(tile, goal).items()))
+    table(["Job", "Plain, us", *images], (row(*job) for job in jobs_of(tile, goal).items()))
+
+
+def attempt(job, image):
+    """Drop-ins refuse a blank tile, as their tools do."""
+    with suppress(sr.NoTissueError):
+        job(image)
 
 
 def sizes(options, tile, goal):
@@ -99,11 +137,11 @@ def sizes(options, tile, goal):
         return [name, *(cell(1e9 * x, side >= SIDE and x > 2 * plain) for side, x in each.items())]
 
     print("\nNanoseconds a pixel, by the side of the image")
-    jobs = features(tile, goal) | {"For scale: a copy": np.copy}
+    jobs = all_jobs(tile, goal) | {"For scale: a copy": np.copy}
     table(["Job", *map(str, images)], (row(*job) for job in jobs.items()))
 
 
-def tiles(options, tile, goal):
+def kinds_of_tile(options, tile):
     def drawn(preset):
         return sr.datasets.synthetic_tissue((SIDE, SIDE), profile=sr.preset(preset)).image
 
@@ -118,22 +156,22 @@ def tiles(options, tile, goal):
         "inked": inked,
         "padded": padded,
     }
-    kinds |= {path.stem: fit_to(read_image(path)[..., :3], SIDE, SIDE) for path in options.others}
-    cases = {name: (features(image, goal), image) for name, image in kinds.items()}
-    compared("Kinds of tile", cases, tile, goal, options.budget)
+    return kinds | {path.stem: fit_to(read_rgb(path), SIDE, SIDE) for path in options.others}
+
+
+def tiles(options, tile, goal):
+    compared("Kinds of tile", all_jobs, kinds_of_tile(options, tile), tile, goal, options.budget)
 
 
 def forms(options, tile, goal):
     images = {name: make(tile) for name, make in FORMS.items()}
-    cases = {name: (features(image, goal), image) for name, image in images.items()}
-    compared("Types and layouts", cases, tile, goal, options.budget)
+    compared("Types and layouts", features, images, tile, goal, options.budget)
 
 
 def interfaces(options, tile, goal):
     import torch
 
-    from stainrs import batch
-    from stainrs.torch import Recolor
+    from stainrs.torch import Recolor, Unmix
 
     torch.set_num_threads(1)
     count, normalizer = 16, sr.Normalizer().fit(goal)
@@ -169,38 +207,62 @@ def interfaces(options, tile, goal):
     print("\nInterfaces, as multiples of the plain case")
     table(["Job", *ways(normalizer, None)], (row(*job) for job in transforms.items()))
 
-    drop_in, macenko = staintools.StainNormalizer("macenko"), sr.Normalizer("macenko").fit(goal)
-    drop_in.fit(goal)
-    with tempfile.TemporaryDirectory() as folder:
-        inputs, runs = Path(folder, "tiles"), iter(range(10**9))
-        inputs.mkdir()
-        for index in range(4 * count):
-            write_image(inputs / f"{index}.jpg", tile)
+    unmix = partial(sr.separate, profile=source)
+    calls = [partial(unmix, stack), partial(Unmix(source), tensor)]
+    table(["Job", "Batch, us", "layer"], [multiples("Unmix", calls, options.budget, count)])
 
-        def by_hand():
-            out = Path(folder, str(next(runs)))
-            out.mkdir()
+
+def commands(options, tile, goal):
+    """Each command's run on a folder of JPEG tiles, and on a slide that is tiled with one."""
+    count, normalizer = 64, sr.Normalizer().fit(goal)
+    mixup = sr.StainMixup(sr.StainBank.fit([goal]))
+    kinds = {"Plain, us": tile} | kinds_of_tile(options, tile)
+    with tempfile.TemporaryDirectory() as folder:
+        runs = itertools.count()
+
+        def fresh():
+            return Path(folder, str(next(runs)))
+
+        def by_hand(inputs):
+            (out := fresh()).mkdir()
             for path in inputs.iterdir():
                 write_image(out / path.name, normalizer(read_image(path)))
 
-        pairs = {
-            "The StainTools drop-in, which estimates from all pixels, over Macenko": (
-                partial(drop_in.transform, tile),
-                partial(macenko, tile),
-            ),
-            "The command's run over a loop that reads, normalizes and writes JPEG tiles": (
-                lambda: batch.normalize(inputs, Path(folder, str(next(runs))), normalizer),
-                by_hand,
-            ),
+        def as_tiles(image):
+            (inputs := fresh()).mkdir()
+            for index in range(count):
+                write_image(inputs / f"{index}.jpg", image)
+            return inputs
+
+        def as_slide(image):
+            path, side = fresh().with_suffix(".tif"), math.isqrt(count)
+            pixels = np.tile(image, (side, side, 1))
+            tifffile.imwrite(path, pixels, tile=(SIDE, SIDE), compression="jpeg")
+            return path
+
+        jobs = {
+            "normalize": lambda inputs: batch.normalize(inputs, fresh(), normalizer),
+            "augment": lambda inputs: batch.augment(inputs, fresh(), mixup),
+            "separate": lambda inputs: batch.separate(inputs, fresh()),
+            "measure": batch.measure,
+            "report": cohort.report,
         }
-        print()
-        for name, calls in pairs.items():
-            ours, plain = least_seconds(calls, 10 * options.budget)
-            print(f"{name}: {cell(round(ours / plain, 1), ours > 2 * plain)}")
+        of_tiles = jobs | {"A loop that reads, normalizes and writes": by_hand}
+        of_slide = jobs | {"Tiles": lambda path: list(slides.Tiles(path, SIDE, None, normalizer))}
+        for title, save, own in (("tiles", as_tiles, of_tiles), ("a slide", as_slide, of_slide)):
+            paths = [save(image) for image in kinds.values()]
+            print(f"\nCommands on {title}: the time for each tile, and multiples of it")
+            rows = (
+                multiples(
+                    name, [partial(attempt, job, path) for path in paths], options.budget, count
+                )
+                for name, job in own.items()
+            )
+            table(["Job", *kinds], rows)
 
 
 def main():
-    parts = {part.__name__: part for part in (tiles, forms, interfaces, sizes)}
+    parts = {part.__name__: part for part in (tiles, forms, interfaces, commands, sizes)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=Path, nargs="+", default=[], help="H&E; default: drawn")
     parser.add_argument("--others", type=Path, nargs="+", default=[], help="more kinds of tile")
