@@ -2,6 +2,9 @@
 
 use crate::{Error, Result};
 
+/// The bytes in a line of the cache.
+pub const LINE: usize = 64;
+
 /// `len` zeros.
 pub fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
     let values = bytemuck::allocation::try_zeroed_vec(len)
@@ -27,7 +30,6 @@ fn ask_for_huge_pages<T>(values: &[T]) {
 /// Starts to fetch `values` into the cache, where the CPU cannot foresee that they are needed.
 #[inline]
 pub fn prefetch_all<T>(values: &[T]) {
-    const LINE: usize = 64;
     let step = LINE / size_of::<T>();
     for lines in values.chunks_exact(4 * step) {
         for line in 0..4 {
@@ -36,14 +38,14 @@ pub fn prefetch_all<T>(values: &[T]) {
     }
 }
 
-/// Starts to fetch `value`. Stable Rust has the instruction for x86 alone.
+/// Starts to fetch what is at `place`, if anything is. Stable Rust has the instruction for x86 alone.
 #[inline]
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-pub fn prefetch<T>(value: &T) {
+pub fn prefetch<T>(place: *const T) {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 CPU has this instruction, which changes nothing.
+    // SAFETY: every x86-64 CPU has this instruction, which takes any address.
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(value).cast());
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(place.cast());
     }
 }

@@ -4,10 +4,12 @@
 //! between them as [`Words`] in the first-level cache.
 
 use std::cell::RefCell;
+use std::ops::Deref;
 
 use super::shuffles::{self, Levels, WIDEST, load, store};
 use crate::pixels::Sample;
 use crate::pixels::strip::Runs;
+use crate::runtime::memory::{self, LINE};
 use crate::simd::{FixedPoint, Select, Simd, SimdBase, SimdFloat, each};
 
 /// Pixels in a batch.
@@ -94,15 +96,15 @@ impl Source<'_> {
         }
         match (self.runs, self.channels) {
             (Runs::Interleaved(bytes), 3) if self.is_reversed => for_each!(at => {
-                let [b, g, r] = shuffles::split_rgb(simd, &bytes[3 * (first + at)..]);
+                let [b, g, r] = shuffles::split_rgb(simd, fetching_ahead::<S, _, _>(&bytes[3 * (first + at)..], 3));
                 [r, g, b]
             }),
             (Runs::Interleaved(bytes), 3) => {
                 let bytes = &bytes[3 * first..][..3 * len];
-                for_each!(at => shuffles::split_rgb(simd, &bytes[3 * at..]));
+                for_each!(at => shuffles::split_rgb(simd, fetching_ahead::<S, _, _>(&bytes[3 * at..], 3)));
             }
             (Runs::Interleaved(bytes), _) => for_each!(at => {
-                let pixels = load(simd, &bytes[4 * (first + at)..]);
+                let pixels = load(simd, fetching_ahead::<S, _, _>(&bytes[4 * (first + at)..], 4));
                 let (levels, alpha) = shuffles::split_rgba(simd, pixels);
                 store::<S, 1>([alpha], &mut aside.alpha[at..]);
                 levels
@@ -113,7 +115,7 @@ impl Source<'_> {
                 }
                 let planes =
                     each!(c => &planes[if self.is_reversed { 2 - c } else { c }][first..][..len]);
-                for_each!(at => each!(c => load::<S, 1>(simd, &planes[c][at..])[0]));
+                for_each!(at => each!(c => load::<S, 1>(simd, fetching_ahead::<S, _, _>(&planes[c][at..], 1))[0]));
             }
         }
         aside.least_blue = least_blue.reduce_min();
@@ -161,13 +163,13 @@ impl Sink<'_> {
         match self {
             Self::Bytes(Runs::Interleaved(bytes), 3) => {
                 let bytes = &mut bytes[3 * first..][..3 * len];
-                for_each!(at, levels => shuffles::join_rgb(simd, levels, &mut bytes[3 * at..]));
+                for_each!(at, levels => shuffles::join_rgb(simd, levels, fetching_ahead::<S, _, _>(&mut bytes[3 * at..], 3)));
             }
             Self::Bytes(Runs::Interleaved(bytes), _) => {
                 let bytes = &mut bytes[4 * first..][..4 * len];
                 for_each!(at, levels => {
                     let [alpha] = load(simd, &aside.alpha[at..]);
-                    store::<S, 4>(shuffles::join_rgba::<S>(levels, alpha), &mut bytes[4 * at..]);
+                    store::<S, 4>(shuffles::join_rgba::<S>(levels, alpha), fetching_ahead::<S, _, _>(&mut bytes[4 * at..], 4));
                 });
             }
             Self::Bytes(Runs::Planar([r, g, b, alpha]), channels) => {
@@ -177,7 +179,7 @@ impl Sink<'_> {
                 let planes =
                     [&mut r[first..][..len], &mut g[first..][..len], &mut b[first..][..len]];
                 for_each!(at, levels => for c in 0..3 {
-                    store::<S, 1>([levels[c]], &mut planes[c][at..]);
+                    store::<S, 1>([levels[c]], fetching_ahead::<S, _, _>(&mut planes[c][at..], 1));
                 });
             }
             Self::Floats([r, g, b], lines) => {
@@ -186,11 +188,22 @@ impl Sink<'_> {
                     *lines,
                 );
                 for_each!(at, levels => for c in 0..3 {
-                    store_scaled(simd, levels[c], lines[c], &mut planes[c][at..][..lanes]);
+                    store_scaled(simd, levels[c], lines[c], fetching_ahead::<S, _, _>(&mut planes[c][at..][..lanes], 1));
                 });
             }
         }
     }
+}
+
+/// Returns `samples`, and starts to fetch the vector of pixels that is a batch further on. The CPU
+/// stops reading ahead by itself during the loops in between.
+#[inline(always)]
+fn fetching_ahead<S: Simd, T, R: Deref<Target = [T]>>(samples: R, channels: usize) -> R {
+    let next = samples.as_ptr().wrapping_add(channels * BATCH);
+    for line in 0..(channels * S::u8s::LEN * size_of::<T>()).div_ceil(LINE) {
+        memory::prefetch(next.wrapping_byte_add(line * LINE));
+    }
+    samples
 }
 
 #[inline(always)]
