@@ -8,6 +8,7 @@ use super::Mask;
 use crate::estimate::lanes::load;
 use crate::maps::density::FLOOR;
 use crate::pixels::{BLOCK, Block, Image, Sample, typed};
+use crate::runtime::memory;
 use crate::simd::{self, Precision, Select, Simd, SimdBase, SimdFloat, each, splat, vectorized};
 
 /// A row and a column.
@@ -143,6 +144,10 @@ fn read<T: Sample>(view: ArrayView3<'_, T>, positions: &[Position], block: &mut 
     let places = red.iter_mut().zip(green).zip(blue).zip(positions);
     if let (Some(samples), (_, columns, 3)) = (view.as_slice(), view.dim()) {
         let (pixels, _) = samples.as_chunks::<3>();
+        // A loop this short has many more pixels under way at once.
+        for &(row, column) in positions {
+            memory::prefetch(pixels.as_ptr().wrapping_add(row * columns + column));
+        }
         for (((red, green), blue), &(row, column)) in places {
             [*red, *green, *blue] = pixels[row * columns + column].map(T::to_fraction);
         }
