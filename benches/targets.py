@@ -144,14 +144,14 @@ def loader(options):
     tiles = load_tiles(options.images, 256, 8)
     files, mixup = as_jpeg(tiles), sr.StainMixup(sr.StainBank.fit(tiles))
     ways = [lambda x, key: x, lambda x, key: mixup(x, source=key), lambda x, key: mixup(x)]
-    rounds = [[tiles_per_second(files, way, 8 * options.budget) for way in ways] for _ in range(7)]
-    plain, *rates = np.median(rounds, axis=0)
+    rates = np.array(
+        [[tiles_per_second(files, way, 8 * options.budget) for way in ways] for _ in range(21)]
+    )
+    kept, (plain, *own) = np.median(rates[:, 1:] / rates[:, :1], axis=0), np.median(rates, axis=0)
     names = ("source known", "estimating each tile")
-    for name, rate, target in zip(names, rates, (0.95, 0.85), strict=True):
+    for name, share, rate, target in zip(names, kept, own, (0.95, 0.85), strict=True):
         details = f"{rate:.0f} and {plain:.0f} tiles a second"
-        show(
-            f"A loader of JPEG tiles, {name}", "No augmentation", rate / plain, target, details, "%"
-        )
+        show(f"A loader of JPEG tiles, {name}", "No augmentation", share, target, details, "%")
 
 
 def threads(options):

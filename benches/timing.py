@@ -22,14 +22,11 @@ class Race:
 
 def median_seconds(calls: Mapping[str, Call], budget: float) -> dict[str, float]:
     """Time the calls in turns, so that a slow spell of the machine hits all of them alike."""
-    rounds = 5
-    samples = {name: [] for name in calls}
-    for name, call in calls.items():
-        start = time.perf_counter()
-        call()
-        if (elapsed := time.perf_counter() - start) > 2:
-            samples[name].append(elapsed)
+    first = {name: next(_times(call, 0)) for name, call in calls.items()}
+    samples = {name: [seconds] if seconds > 2 else [] for name, seconds in first.items()}
     quick = {name: call for name, call in calls.items() if not samples[name]}
+    # Spells last some tens of milliseconds. A turn must still hold several calls.
+    rounds = 25 if max(first.values()) < budget / 50 else 5
     for _ in range(rounds):
         for name, call in quick.items():
             samples[name].append(statistics.median(_times(call, budget / rounds)))
