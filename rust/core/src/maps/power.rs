@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::pixels::{Block, PixelFn, Stage};
 use crate::simd::{
-    self, Bytes, Lanes3, Precision, Select, Simd, SimdBase, SimdFloat, SimdInt, each, polynomial,
+    self, Bytes, Lanes3, Precision, Select, Simd, SimdBase, SimdFloat, SimdInt, TABLE_LANES, each,
+    polynomial,
 };
 
 /// `outer(inner(min(x, top)) ^ exponent)` above the `knee`, and `toe(x)` elsewhere, for each
@@ -55,14 +56,11 @@ impl PixelFn for Power {
     }
 }
 
-/// A vector of this many lanes holds a power of each of as many octaves.
-const OCTAVES: usize = 16;
-
 /// The table for [`by_octave`] that has `first` from `2^lowest` on, and grows by `ratio`.
-const fn octaves(lowest: i32, first: f32, ratio: f32) -> [f32; OCTAVES] {
-    let (mut table, mut value, mut octave) = ([0.0; OCTAVES], first, 0);
-    while octave < OCTAVES {
-        table[((lowest + 127) as usize + octave) % OCTAVES] = value;
+const fn octaves(lowest: i32, first: f32, ratio: f32) -> [f32; TABLE_LANES] {
+    let (mut table, mut value, mut octave) = ([0.0; TABLE_LANES], first, 0);
+    while octave < TABLE_LANES {
+        table[((lowest + 127) as usize + octave) % TABLE_LANES] = value;
         (value, octave) = (value * ratio, octave + 1);
     }
     table
@@ -70,16 +68,9 @@ const fn octaves(lowest: i32, first: f32, ratio: f32) -> [f32; OCTAVES] {
 
 /// The entry of `table` for the exponent of `x`, and the mantissa of `x` in 1..2.
 #[inline(always)]
-fn by_octave<S: Simd>(simd: S, x: S::f32s, table: [f32; OCTAVES]) -> (S::f32s, S::f32s) {
+fn by_octave<S: Simd>(simd: S, x: S::f32s, table: [f32; TABLE_LANES]) -> (S::f32s, S::f32s) {
     let bits: S::u32s = x.bitcast();
-    let first_bytes = S::u8s::from_fn(
-        simd,
-        #[inline(always)]
-        |byte| byte as u8 & 0b1100,
-    );
-    let places = (bits >> 21).swizzle_dyn_within_blocks(first_bytes) & 0x3c3c_3c3c | 0x0302_0100;
-    let entries = S::f32s::from_slice(simd, &table[..S::f32s::LEN]).swizzle_dyn(places.to_bytes());
-    (entries, (bits & 0x007f_ffff | 1f32.to_bits()).bitcast())
+    (simd::pick(simd, &table, bits >> 23), (bits & 0x007f_ffff | 1f32.to_bits()).bitcast())
 }
 
 /// From sRGB to linear light.
@@ -112,6 +103,34 @@ impl PixelFn for Linearize {
         ];
         if precision == Precision::Float {
             return Self::POWER.at_lanes(simd, x, precision);
+        }
+        if S::f32s::LEN == TABLE_LANES {
+            /// The terms of a parabola around each fifteenth, from the constant up.
+            const PIECES: [[f32; TABLE_LANES]; 3] = [
+                [
+                    0.0, 0.001_017, 0.002_22, 0.004_919, 0.009_439, 0.016_037, 0.024_927,
+                    0.036_298, 0.050_319, 0.067_144, 0.086_914, 0.109_764, 0.135_816, 0.165_189,
+                    0.197_994, 0.225_049,
+                ],
+                [
+                    0.077_399, 0.026_481, 0.002_347, -0.030_086, -0.068_87, -0.112_885, -0.161_4,
+                    -0.213_902, -0.270_001, -0.329_396, -0.391_841, -0.457_135, -0.525_106,
+                    -0.595_608, -0.668_515, -0.724_86,
+                ],
+                [
+                    0.0, 0.635_122, 0.757_303, 0.855_082, 0.938_417, 1.011_899, 1.078_135,
+                    1.138_765, 1.194_901, 1.247_335, 1.296_654, 1.343_308, 1.387_65, 1.429_962,
+                    1.470_474, 1.499_811,
+                ],
+            ];
+            /// Adding this rounds to an integer, and leaves it in the low bits.
+            const ROUNDER: f32 = (1 << 23) as f32;
+            return each!(c => {
+                let x = x[c].min(1.0);
+                let piece = x.max(0.0).mul_add(TABLE_LANES as f32 - 1.0, ROUNDER).bitcast();
+                let [constant, slope, bend] = each!(term => simd::pick(simd, &PIECES[term], piece));
+                bend.mul_add(x, slope).mul_add(x, constant)
+            });
         }
         each!(c => Self::POWER.with_toe::<S>(x[c], polynomial(simd, x[c].min(1.0), FIT)))
     }
@@ -151,8 +170,8 @@ impl PixelFn for Delinearize {
         }
         let Power { knee, top, toe, .. } = Self::POWER;
         // The toe is a tangent, so it lies above the curve.
-        if S::f32s::LEN == OCTAVES {
-            const SCALES: [f32; OCTAVES] = octaves(-10, 0.058_743_633, 1.334_839_8);
+        if S::f32s::LEN == TABLE_LANES {
+            const SCALES: [f32; TABLE_LANES] = octaves(-10, 0.058_743_633, 1.334_839_8);
             const FIT: [f32; 4] = [0.457_815_53, 0.695_530_6, -0.178_060_74, 0.024_788_005];
             return each!(c => {
                 let (scale, mantissa) = by_octave(simd, x[c].max(knee).min(top), SCALES);
@@ -191,8 +210,8 @@ impl PixelFn for CubeRoot {
         }
         let Power { knee, top, toe, .. } = Self::POWER;
         // The toe is a tangent, so it lies above the root.
-        if S::f32s::LEN == OCTAVES {
-            const SCALES: [f32; OCTAVES] = octaves(-9, 0.125, 1.259_921_1);
+        if S::f32s::LEN == TABLE_LANES {
+            const SCALES: [f32; TABLE_LANES] = octaves(-9, 0.125, 1.259_921_1);
             const FIT: [f32; 5] =
                 [0.506_978_1, 0.718_156_8, -0.300_613_82, 0.086_092_04, -0.010_603_958];
             return each!(c => {

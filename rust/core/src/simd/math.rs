@@ -33,6 +33,26 @@ pub fn polynomial<S: Simd, const N: usize>(simd: S, x: S::f32s, coefficients: [f
     sum
 }
 
+/// With so many lanes, [`pick`] is one instruction.
+pub const TABLE_LANES: usize = 16;
+
+/// The entries of `table` at the low bits of `places`.
+#[inline(always)]
+pub fn pick<S: Simd>(simd: S, table: &[f32; TABLE_LANES], places: S::u32s) -> S::f32s {
+    #[cfg(target_arch = "x86_64")]
+    if let (Some(wide), TABLE_LANES) = (simd.level().as_avx512(), S::u32s::LEN) {
+        use fearless_simd::{f32x16, u32x16};
+        let (table, places) =
+            (f32x16::from_slice(wide, table), u32x16::from_slice(wide, places.as_slice()));
+        // SAFETY: a level's token is the proof that the CPU has its instructions.
+        let entries =
+            unsafe { std::arch::x86_64::_mm512_permutexvar_ps(places.into(), table.into()) };
+        let entries: f32x16<_> = entries.simd_into(wide);
+        return S::f32s::from_slice(simd, entries.as_slice());
+    }
+    S::f32s::from_fn(simd, |lane| table[places[lane] as usize % TABLE_LANES])
+}
+
 /// The natural logarithm of positive, normal numbers. At `Float` precision it is exactly 0 at 1.
 #[inline(always)]
 pub fn ln<S: Simd>(simd: S, x: S::f32s, precision: Precision) -> S::f32s {
