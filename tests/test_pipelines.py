@@ -92,7 +92,7 @@ def test_a_pipeline_survives_pickling_printing_and_rebuilding(pipeline):
 
 
 def test_options_are_part_of_the_data():
-    pipeline = Pipeline.measure([0.9] * 3, ROWS)
+    pipeline = Pipeline.density([0.9] * 3, ROWS)
     assert (pipeline.input, pipeline.output) == ("intensity", "unbounded")
     assert pickle.loads(pickle.dumps(pipeline)) == eval(repr(pipeline)) == pipeline
     assert Pipeline(pipeline.operations) != pipeline

@@ -79,7 +79,7 @@ class RandStainNA(Augmenter[RandStainNAParams]):
         progress: bool | None = None,
         channel_axis: int | None = None,
     ) -> RandStainNA:
-        """Measure a cohort, given as for `StainBank.fit`. Blank images are passed over."""
+        """Estimate a cohort, given as for `StainBank.fit`. Blank images are passed over."""
         from . import _corpus
 
         reinhard, (items, total) = ReinhardNormalizer(), _corpus.entries(images)
@@ -101,7 +101,7 @@ class RandStainNA(Augmenter[RandStainNAParams]):
     def estimate(
         self, images: Inputs, *, mask: Inputs | None = None, channel_axis: int | None = None
     ) -> TissueColors:
-        """Measure one staining for ``source=``, pooled over all `images`."""
+        """Estimate one staining for ``source=``, pooled over all `images`."""
         return self._reinhard.estimate(images, mask=mask, channel_axis=channel_axis)
 
     def draw_params(self, uniform: Uniform) -> RandStainNAParams:

@@ -31,8 +31,8 @@ _IDENTITY = np.eye(3).tolist()
 # An 8-bit level is a unit of CIELAB times the first, plus the second.
 _LEVELS_PER_UNIT = (2.55, 1.0, 1.0)
 _LEVEL_OF_ZERO = (0.0, 128.0, 128.0)
-_LAB_LEVELS = _core.compat.measure_byte_lab((1, 1, 1), (0, 0, 0))
-_LAB_UNITS = _core.compat.measure_byte_lab((1 / 2.55, 1, 1), (0, -128, -128))
+_LAB_LEVELS = _core.compat.to_byte_lab((1, 1, 1), (0, 0, 0))
+_LAB_UNITS = _core.compat.to_byte_lab((1 / 2.55, 1, 1), (0, -128, -128))
 
 
 def rgb_bytes(image: ArrayLike, *, drop_alpha: bool = False) -> Bytes:

@@ -60,7 +60,7 @@ def rgb_to_od(
     array([[[0.  , 1.  , 5.54]]], dtype=float32)
     """
     images, color = Images(image, channel_axis, bits), white_point(white)
-    pipeline = _core.Pipeline.measure(_core.bits.white_at(color, None), _IDENTITY)
+    pipeline = _core.Pipeline.density(_core.bits.white_at(color, None), _IDENTITY)
     light = _Light(color, _core.bits.of_white(color))
     return images.convert(images.at_depth(pipeline, light, strict=True), np.float32, out)
 

@@ -101,7 +101,7 @@ def reconstruction_error(
         values, projection = images.pixels, np.linalg.pinv(model.vectors) @ model.vectors
         white, bits = _core.bits.white_at(model.white.tolist(), None), _depth(images, model, masks)
         density, explained = (
-            _core.Pipeline.measure(white, matrix.tolist()).at_bits(bits)
+            _core.Pipeline.density(white, matrix.tolist()).at_bits(bits)
             for matrix in (np.eye(3), projection)
         )
     else:

@@ -205,7 +205,7 @@ class BaseNormalizer[Source: Estimated](Pooling[Source], Transform):
         if staining.method != self.source_method and staining.method is not None:
             raise ProfileError(
                 f"this staining was estimated by {staining.method!r}, but the normalizer compares "
-                f"those of {self.source_method!r}; measure it with the normalizer's estimate()"
+                f"those of {self.source_method!r}; take it from the normalizer's estimate()"
             )
         return staining
 

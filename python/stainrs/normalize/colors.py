@@ -11,7 +11,7 @@ from ..errors import ProfileError
 
 
 class TissueColors:
-    """The colours of tissue and glass, as Reinhard's method or histogram matching measure them.
+    """The colours of tissue and glass, as Reinhard's method or histogram matching see them.
 
     It is what those normalizers' ``estimate`` returns, and is immutable.
 

@@ -36,7 +36,7 @@ class StatisticalNormalizer(BaseNormalizer[TissueColors]):
         return TissueColors(_core.normalize.Colors.of(sample, options, self.method), self.method)
 
     def estimate_batch(self, images: Images, masks: Masks) -> list[TissueColors]:
-        """Measure each image of a batch by itself."""
+        """Estimate each image of a batch by itself."""
         options = self.estimator.native_options
         each = _core.normalize.Colors.of_each(images.pixels, masks, options, self.method)
         return [TissueColors(native, self.method) for native in each]

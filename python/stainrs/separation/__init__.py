@@ -108,7 +108,7 @@ def comparison(separation: Separation, images: Images) -> tuple[_core.Pipeline, 
             f"was {size}"
         )
     native = separation.profile.native.at_bits(None)
-    density = _core.Pipeline.measure(native.white, np.eye(3).tolist())
+    density = _core.Pipeline.density(native.white, np.eye(3).tolist())
     return density, _core.Pipeline.linear([*native.vectors, _ZERO, _ZERO][:3])
 
 

@@ -24,8 +24,8 @@ pub mod module {
         if expected.len() != images.len() || images.iter().any(|image| image.dim().2 < 3) {
             return Err(ImageError::new_err("each image needs colour, and an expected depth"));
         }
-        let decide = |((image, mask), (white, measured))| {
-            let depth = bits::of_image(image, mask, white, measured);
+        let decide = |((image, mask), (white, estimated))| {
+            let depth = bits::of_image(image, mask, white, estimated);
             (depth.bits, depth.is_sure)
         };
         Ok(images.into_iter().zip(masks).zip(expected).map(decide).collect())

@@ -20,7 +20,7 @@ pub mod module {
 
     #[pyfunction]
     fn to_lab() -> Pipeline {
-        Pipeline(lab::measure())
+        Pipeline(lab::of_image())
     }
 
     #[pyfunction]

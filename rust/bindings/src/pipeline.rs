@@ -97,8 +97,8 @@ impl Pipeline {
     }
 
     #[staticmethod]
-    fn measure(white: Vec3, matrix: Mat3) -> Self {
-        Self(density::measure(white, &Affine::linear(matrix)))
+    fn density(white: Vec3, matrix: Mat3) -> Self {
+        Self(density::of_image(white, &Affine::linear(matrix)))
     }
 
     #[staticmethod]

@@ -15,7 +15,7 @@ _TO_LEVELS = _core.compat.rescale(_LEVELS_PER_UNIT, _LEVEL_OF_ZERO)
 
 def from_rgb(rgb: NDArray[Any]) -> _core.Pipeline:
     """Return the pass from these samples, which are in 0..1, to their levels of CIELAB."""
-    return _core.compat.measure_lab(_shared.full_scale(rgb)).then(_TO_LEVELS)
+    return _core.compat.to_lab(_shared.full_scale(rgb)).then(_TO_LEVELS)
 
 
 def to_rgb(lab: NDArray[Any]) -> _core.Pipeline:

@@ -161,7 +161,7 @@ class ReinhardNormalizer(_shared.ShowsOptions, HENormalizer):
         return self.conventions.image(_shared.run(pipeline, pixels, np.uint8), I)
 
     def _statistics(self, pixels: NDArray[Any]) -> _shared.Statistics:
-        measure = _core.compat.measure_lab(_shared.full_scale(pixels) / 255)
+        measure = _core.compat.to_lab(_shared.full_scale(pixels) / 255)
         means, deviations = _core.compat.moments(measure, pixels)
         count = pixels.size // 3
         correction = math.sqrt(count / max(count - self.conventions.ddof, 1))

@@ -21,8 +21,8 @@ use crate::pipeline::Pipeline;
 pub mod module {
     #[pymodule_export]
     use super::pipelines::{
-        draw_bytes, draw_floats, from_ruderman, from_sda, jitter, linear, measure_byte_lab,
-        measure_lab, recolor_lab, render_byte_lab, render_lab, rescale, to_ruderman, to_sda,
+        draw_bytes, draw_floats, from_ruderman, from_sda, jitter, linear, recolor_lab,
+        render_byte_lab, render_lab, rescale, to_byte_lab, to_lab, to_ruderman, to_sda,
         truncate_levels,
     };
     #[pymodule_export]
@@ -54,7 +54,7 @@ impl Convention {
 
     #[getter]
     fn density(&self) -> Pipeline {
-        Pipeline(self.0.measure(&Affine::IDENTITY))
+        Pipeline(self.0.density(&Affine::IDENTITY))
     }
 }
 

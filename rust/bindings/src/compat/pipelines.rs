@@ -24,8 +24,8 @@ pub fn jitter(gain: [f32; 2], offset: [f32; 2]) -> Pipeline {
 }
 
 #[pyfunction]
-pub fn measure_lab(sample_gain: f64) -> Pipeline {
-    Pipeline(passes::measure_lab(sample_gain))
+pub fn to_lab(sample_gain: f64) -> Pipeline {
+    Pipeline(passes::to_lab(sample_gain))
 }
 
 #[pyfunction]
@@ -34,8 +34,8 @@ pub fn recolor_lab(sample_gain: f64, gain: Vec3, offset: Vec3) -> Pipeline {
 }
 
 #[pyfunction]
-pub fn measure_byte_lab(gain: Vec3, offset: Vec3) -> Pipeline {
-    Pipeline(byte_lab::measure(&Affine::per_channel(gain, offset)))
+pub fn to_byte_lab(gain: Vec3, offset: Vec3) -> Pipeline {
+    Pipeline(byte_lab::of_image(&Affine::per_channel(gain, offset)))
 }
 
 #[pyfunction]

@@ -90,7 +90,7 @@ pub fn summarize(batch: &[Masked<'_>], white: Vec3) -> Result<Spectrum> {
     let pieces = batch.iter().filter(|(image, _)| image.area() > 0).flat_map(|&(image, mask)| {
         mask.map_or_else(|| vec![image], |mask| rectangles::within(image, mask))
     });
-    Spectrum::of_images(&density::measure(white, &Affine::IDENTITY), pieces.collect())
+    Spectrum::of_images(&density::of_image(white, &Affine::IDENTITY), pieces.collect())
 }
 
 impl Algorithm {
@@ -136,7 +136,7 @@ impl Algorithm {
 
         // Large images take turns, each on all threads.
         let work = if batch[0].0.area() < 4 * TASK_PIXELS { 3 * PASS_WORK * pixels } else { 0 };
-        let density = density::measure(white, &Affine::IDENTITY);
+        let density = density::of_image(white, &Affine::IDENTITY);
         let transformed =
             parallel::map(&batch, work, |&(image, _)| Coefficients::new(&density, image))?;
         let spectrum = summarize_with(&batch, &transformed, white)?;

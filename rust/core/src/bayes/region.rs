@@ -173,7 +173,7 @@ impl<'a> Region<'a> {
     /// Sets `plane` to the density along `direction`.
     pub fn project(&self, direction: Vec3, plane: &mut [f32]) -> Result<()> {
         let map = Affine::linear(linalg::transpose(&[direction, [0.0; 3], [0.0; 3]]));
-        let pipeline = &density::measure(self.white, &map);
+        let pipeline = &density::of_image(self.white, &map);
         let jobs = self.images.iter().zip(self.views(plane)).map(|(&image, target)| Job {
             pipeline,
             source: image.reborrow(),

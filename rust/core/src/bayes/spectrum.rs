@@ -172,9 +172,9 @@ impl Spectrum {
         let (planes, total) = numbers.as_chunks::<NODES>();
         match (planes.to_vec().try_into(), total.try_into()) {
             (Ok(planes), Ok(total)) => Ok(Self { planes, total }),
-            _ => {
-                Err(Error::Option("this spectrum is from another version; measure it again".into()))
-            }
+            _ => Err(Error::Option(
+                "this spectrum is from another version; summarize the images again".into(),
+            )),
         }
     }
 }

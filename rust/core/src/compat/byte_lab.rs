@@ -24,7 +24,7 @@ const OPPONENTS: Affine = Affine {
 };
 
 /// The pass from an image to `map` of its levels of L, a and b.
-pub fn measure(map: &Affine) -> Pipeline {
+pub fn of_image(map: &Affine) -> Pipeline {
     let xyz = Round::nearest(1.0, LIGHT_STEPS.into());
     let xyz = linear_light().then(Affine::linear(weights())).then(xyz);
     // Whole levels need no more, even where they are written as floats.

@@ -25,7 +25,7 @@ pub struct Convention {
 
 impl Convention {
     /// The pass from an image to `map` of its density.
-    pub fn measure(&self, map: &Affine) -> Pipeline {
+    pub fn density(&self, map: &Affine) -> Pipeline {
         let brightest = ((-self.least_density).exp() as f32).min(f32::MAX);
         let share = rescale([self.gain; 3], [self.offset; 3], brightest);
         let log = Log { floor: [self.floor as f32; 3] };
@@ -36,7 +36,7 @@ impl Convention {
 
     /// The pass from an image to its density times `matrix`, with negative results set to zero.
     pub fn project(&self, matrix: &Mat3) -> Pipeline {
-        self.measure(&Affine::linear(*matrix)).then(Clamp::POSITIVE)
+        self.density(&Affine::linear(*matrix)).then(Clamp::POSITIVE)
     }
 
     /// The pass from an image to the concentrations of `rows`, which may be of any length: signed
@@ -48,8 +48,8 @@ impl Convention {
             unmix::unconstrained(&vectors, linalg::scale(per_unit, sparsity.unwrap_or(0.0)));
         let of_rows = Affine::linear(linalg::diagonal(per_unit));
         Ok(match sparsity {
-            None => self.measure(&of_units.then(&of_rows)),
-            Some(_) => self.measure(&of_units).then(NonNegative::new(&vectors)).then(of_rows),
+            None => self.density(&of_units.then(&of_rows)),
+            Some(_) => self.density(&of_units).then(NonNegative::new(&vectors)).then(of_rows),
         })
     }
 }
@@ -72,8 +72,8 @@ pub fn jitter(gain: [f32; 2], offset: [f32; 2]) -> Pipeline {
 }
 
 /// The pass from samples, of which `gain` makes fractions of full scale, to their CIELAB.
-pub fn measure_lab(gain: f64) -> Pipeline {
-    fractions(gain).chain(&lab::measure())
+pub fn to_lab(gain: f64) -> Pipeline {
+    fractions(gain).chain(&lab::of_image())
 }
 
 /// The pass that maps the CIELAB of such samples by `map`, to truncated 8-bit levels.

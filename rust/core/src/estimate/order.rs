@@ -7,9 +7,9 @@ pub fn percentile(values: &[f32], q: f64) -> f64 {
     interpolated(values, q / 100.0 * values.len().saturating_sub(1) as f64, f64::from)
 }
 
-/// The value of the increasing function `measure` at a fractional `rank`; zero without values.
-pub(super) fn interpolated(values: &[f32], rank: f64, measure: impl Fn(f32) -> f64) -> f64 {
-    let [low, high] = ranked(values, rank as usize).map(measure);
+/// The value of the increasing function `value_of` at a fractional `rank`; zero without values.
+pub(super) fn interpolated(values: &[f32], rank: f64, value_of: impl Fn(f32) -> f64) -> f64 {
+    let [low, high] = ranked(values, rank as usize).map(value_of);
     low + (high - low) * rank.fract()
 }
 

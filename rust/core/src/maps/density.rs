@@ -51,7 +51,7 @@ pub fn from_density(map: &Affine, white: Vec3) -> (Affine, Exp2) {
 }
 
 /// The pass from an image to `map` of its density: the density itself, or concentrations.
-pub fn measure(white: Vec3, map: &Affine) -> Pipeline {
+pub fn of_image(white: Vec3, map: &Affine) -> Pipeline {
     let (log, map) = to_density(white, map);
     Pipeline::new(Values::Intensity, Values::Unbounded).then(log).then(map)
 }

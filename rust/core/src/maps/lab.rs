@@ -31,7 +31,7 @@ pub fn from_roots() -> Pipeline {
 }
 
 /// The pass from an image to its L, a and b.
-pub fn measure() -> Pipeline {
+pub fn of_image() -> Pipeline {
     to_roots().then(OPPONENTS)
 }
 
@@ -44,7 +44,7 @@ pub fn render(map: &Affine) -> Pipeline {
 
 /// The pass that maps each pixel's CIELAB by `map`.
 pub fn recolor(map: &Affine) -> Pipeline {
-    if map.is_identity() { Pipeline::identity() } else { measure().chain(&render(map)) }
+    if map.is_identity() { Pipeline::identity() } else { of_image().chain(&render(map)) }
 }
 
 fn inverse(matrix: &Mat3) -> Affine {

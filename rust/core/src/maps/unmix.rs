@@ -11,12 +11,12 @@ use crate::simd::{Lanes3, Precision, Select, Simd, SimdBase, SimdFloat, each, sp
 
 /// The pass from an image to signed least-squares concentrations.
 pub fn least_squares(vectors: &Vectors, white: Vec3) -> Pipeline {
-    density::measure(white, &Affine::linear(vectors.pseudo_inverse()))
+    density::of_image(white, &Affine::linear(vectors.pseudo_inverse()))
 }
 
 /// The pass from an image to the `c >= 0` that minimise `|od - c W|^2 / 2 + sparsity |c|_1`.
 pub fn nonnegative(vectors: &Vectors, white: Vec3, sparsity: f64) -> Pipeline {
-    density::measure(white, &unconstrained(vectors, [sparsity; 3])).then(NonNegative::new(vectors))
+    density::of_image(white, &unconstrained(vectors, [sparsity; 3])).then(NonNegative::new(vectors))
 }
 
 /// From density to the minimiser of `|od - c W|^2 / 2 + sum(sparsity c)` over `c` of any sign.

@@ -18,11 +18,11 @@ impl Cumulative {
         self.0.last().copied().unwrap_or(0)
     }
 
-    /// The `q`th percentile of the increasing function `measure` of the bins, as in NumPy.
-    pub fn percentile(&self, q: f64, measure: impl Fn(u32) -> f64) -> f64 {
+    /// The `q`th percentile of the increasing function `value_of` of the bins, as in NumPy.
+    pub fn percentile(&self, q: f64, value_of: impl Fn(u32) -> f64) -> f64 {
         let rank = q / 100.0 * self.total().saturating_sub(1) as f64;
         let [low, high] = [rank.floor(), rank.ceil()]
-            .map(|rank| measure(self.0.partition_point(|&count| count <= rank as u64) as u32));
+            .map(|rank| value_of(self.0.partition_point(|&count| count <= rank as u64) as u32));
         low + (high - low) * rank.fract()
     }
 }

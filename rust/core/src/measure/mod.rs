@@ -59,7 +59,7 @@ impl Gauge {
         unmixing: Vec3,
         thresholds: Vec3,
     ) -> Result<Self> {
-        let to_density = density::measure(source.white, &Affine::IDENTITY);
+        let to_density = density::of_image(source.white, &Affine::IDENTITY);
         Ok(Self {
             reviewer: Reviewer::new(source, stains, to_density.clone())?,
             to_density,

@@ -13,10 +13,10 @@ pub use tiles::Source;
 
 use crate::{Error, Result};
 
-/// `measure`, unless the squares of unbounded values overflowed on the way to it.
-fn finite(measure: f64) -> Result<f64> {
-    if measure.is_finite() {
-        return Ok(measure);
+/// `score`, unless the squares of unbounded values overflowed on the way to it.
+fn finite(score: f64) -> Result<f64> {
+    if score.is_finite() {
+        return Ok(score);
     }
     Err(Error::Image("the values are too large to compare; check them and data_range".into()))
 }

@@ -71,8 +71,10 @@ impl Colors {
         let (planes, white) = (stained.planes(), depth::stretched(tissue.white));
         let statistics = match method {
             _ if tissue.is_blank() => Statistics::Blank,
-            Method::Reinhard => Statistics::Reinhard(reinhard::measure(planes, white)),
-            Method::Histogram => Statistics::Histogram(Box::new(histogram::measure(planes, white))),
+            Method::Reinhard => Statistics::Reinhard(reinhard::statistics(planes, white)),
+            Method::Histogram => {
+                Statistics::Histogram(Box::new(histogram::quantiles(planes, white)))
+            }
         };
         Self { statistics, white: tissue.white, bits: tissue.bits, tissue_pixels: tissue.pixels }
     }

@@ -18,7 +18,7 @@ use crate::simd::{MAX_LANES, Precision, Select, Simd, SimdBase, splat, vectorize
 const MARGIN: f32 = 4.5;
 const DIRECTIONS: usize = 12;
 
-static TO_LAB: LazyLock<Pipeline> = LazyLock::new(lab::measure);
+static TO_LAB: LazyLock<Pipeline> = LazyLock::new(lab::of_image);
 static AXES: LazyLock<[(f32, f32); DIRECTIONS]> =
     LazyLock::new(|| from_fn(|i| (i as f32 * std::f32::consts::TAU / DIRECTIONS as f32).sin_cos()));
 

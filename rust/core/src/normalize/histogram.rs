@@ -16,7 +16,7 @@ const STEEPEST_CURVE: f64 = 12.0;
 pub type Quantiles = [Vec3; LEVELS.len()];
 
 /// The quantiles of pixels given as planes of density against `white`.
-pub fn measure(planes: [&[f32]; 3], white: Vec3) -> Quantiles {
+pub fn quantiles(planes: [&[f32]; 3], white: Vec3) -> Quantiles {
     let densities = planes.map(densest_first);
     std::array::from_fn(|level| each!(c => white[c] * (-densities[c][level]).exp()))
 }

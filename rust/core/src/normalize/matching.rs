@@ -181,8 +181,10 @@ fn all_tones(from: &Side<'_>, to: &Side<'_>, strength: MatchStrength) -> [ToneMa
     let alike = 1.0 - (has - wants).abs();
     let (own, wanted) = (from.landmarks(alike), to.landmarks(alike));
     let ratios = each!(k => linalg::norm(wanted[k]) / linalg::norm(own[k]));
-    let gains =
-        if strength == MatchStrength::Never { [1.0; 3] } else { gains(&own, &wanted, has, wants) };
+    let gains = match strength {
+        MatchStrength::Never => [1.0; 3],
+        _ => gains(own.map(linalg::norm), ratios, wants - has, alike),
+    };
     let gain = (gains[0] * gains[1]).sqrt();
 
     let hues = each!(k => linalg::scale(wanted[k], ratios[k].recip()));
@@ -219,16 +221,15 @@ fn all_tones(from: &Side<'_>, to: &Side<'_>, strength: MatchStrength) -> [ToneMa
     [bold, ToneMap { matrix, shifts, ..bold }]
 }
 
-/// The factor on each of the `own` landmarks, given the evidence of nuclei that each side `has` and
-/// `wants`.
-fn gains(own: &Mat3, wanted: &Mat3, has: f64, wants: f64) -> Vec3 {
-    let [own, wanted] = [own, wanted].map(|tones| tones.map(linalg::norm));
-    let (ratios, alike) = (each!(k => wanted[k] / own[k]), 1.0 - (has - wants).abs());
+/// The factor on each landmark, from its `own` length and the `ratios` of the target's to that. The
+/// target has so much `more_nuclei`, as evidence.
+fn gains(own: Vec3, ratios: Vec3, more_nuclei: f64, alike: f64) -> Vec3 {
     // Without nuclei to go by, thin tissue cannot be told from faded tissue, and is not darkened.
-    let light = ratios[0] / ratios[0].max(1.0).powf((wants - has).max(0.0));
+    let light = ratios[0] / ratios[0].max(1.0).powf(more_nuclei.max(0.0));
     // Nor do nuclei fade for a target that shows none.
-    let unmatched = light / light.min(1.0).powf((has - wants).max(0.0));
-    let least = (light * (own[1] / own[0]).powf(KEPT_CONTRAST - 1.0)).min(wanted[2] / own[1]);
+    let unmatched = light / light.min(1.0).powf((-more_nuclei).max(0.0));
+    let least =
+        (light * (own[1] / own[0]).powf(KEPT_CONTRAST - 1.0)).min(ratios[2] * own[2] / own[1]);
     let dark = unmatched * (ratios[1].max(least) / unmatched).powf(alike);
     let darkest = dark * (ratios[2] / dark).powf(DARKEST_SHARE * alike);
     [light, dark, darkest].map(|gain| gain.clamp(LARGEST_GAINS.0.recip(), LARGEST_GAINS.0))

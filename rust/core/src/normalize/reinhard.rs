@@ -21,8 +21,8 @@ const LAB_SCALES: Vec3 = [116.0, 500.0, 200.0];
 pub type Statistics = [Vec3; 2];
 
 /// The statistics of pixels given as planes of density against `white`.
-pub fn measure(planes: [&[f32]; 3], white: Vec3) -> Statistics {
-    let to_lab = density::render(&Affine::IDENTITY, white).chain(&lab::measure());
+pub fn statistics(planes: [&[f32]; 3], white: Vec3) -> Statistics {
+    let to_lab = density::render(&Affine::IDENTITY, white).chain(&lab::of_image());
     let mut block = Block::new(Precision::Byte);
     let mut moments = Moments::default();
     for start in (0..planes[0].len()).step_by(BLOCK) {
@@ -70,7 +70,7 @@ fn lab_of(colors: [Vec3; 2]) -> [Vec3; 2] {
     for c in 0..3 {
         block.planes[c][..2].copy_from_slice(&colors.map(|color| color[c].min(1.0) as f32));
     }
-    lab::measure().apply(&mut block);
+    lab::of_image().apply(&mut block);
     [0, 1].map(|index| each!(c => f64::from(block.planes[c][index])))
 }
 

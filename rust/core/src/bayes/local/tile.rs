@@ -66,7 +66,7 @@ impl Tile<'_, '_> {
         let span = left..left + columns;
         // The rows above the image are zeros, as the stream is at first.
         let (mut row, mut filled) = (top, 0);
-        let density = density::measure(self.white, &Affine::IDENTITY);
+        let density = density::of_image(self.white, &Affine::IDENTITY);
         density.each_block(image, Precision::Float, &mut |_, block| {
             let mut next = 0;
             while next < block.len {

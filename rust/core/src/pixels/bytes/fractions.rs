@@ -54,7 +54,7 @@ impl Fractions {
         }
         let (series, centre, radius) = Series::of(operations, ramp)?;
         let unchecked = Self { way: Way::Series(series), centre, radius, error: [0.0; 3] };
-        Some(Self { error: unchecked.measure(ramp), ..unchecked })
+        Some(Self { error: unchecked.worst_errors(ramp), ..unchecked })
     }
 
     /// Fills `words` with the fractions of a batch.
@@ -78,7 +78,7 @@ impl Fractions {
     }
 
     /// Runs all levels, and compares them with `ramp`.
-    fn measure(&self, ramp: &Block) -> Vec3 {
+    fn worst_errors(&self, ramp: &Block) -> Vec3 {
         let Way::Series(series) = &self.way else { return self.error };
         vectorized!(simd => each!(c => {
             let gain = ONE / self.radius[c];
