@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
@@ -157,11 +157,11 @@ class Assay:
     stain: str
     thresholds: tuple[float, ...]
 
-    @classmethod
-    def of(cls, stain: str, threshold: Thresholds, profile: StainProfile | str | None) -> Self:
+    @staticmethod
+    def of(stain: str, threshold: Thresholds, profile: StainProfile | str | None) -> Assay:
         """Check a user's options."""
         if profile is None:
-            profile = _usual_staining(stain)
+            profile = _usual_staining(str(stain))
         elif isinstance(profile, str):
             profile = preset(profile)
         elif not isinstance(profile, StainProfile):
@@ -172,9 +172,9 @@ class Assay:
         thresholds = tuple(_options.number("a log10 threshold", each, 0, most) for each in given)
         if len(thresholds) not in (1, 3) or any(a >= b for a, b in pairwise(thresholds)):
             raise OptionError(f"give one threshold or three rising ones, not {list(thresholds)}")
-        return cls(profile, profile.names[profile.index(stain)], thresholds)
+        return _assay(profile, profile.names[profile.index(stain)], thresholds)
 
-    @property
+    @cached_property
     def estimator(self) -> Estimator:
         """What finds a slide's glass, and tells whether these stains explain it."""
         return replace(as_estimator("default"), reference=self.stains, n_stains=None)
@@ -242,6 +242,10 @@ class Assay:
         )
 
 
+#: An assay's cached properties take as long as measuring a tile.
+_assay = lru_cache(Assay)
+
+
 def _shares_of_glass(pixels: NDArray[Any], profile: StainProfile) -> tuple[float, float]:
     """Return the share of an image that is not tissue, and the share that is so for some way."""
     probes = pixels[::_GLASS_STEP, ::_GLASS_STEP]
@@ -251,11 +255,12 @@ def _shares_of_glass(pixels: NDArray[Any], profile: StainProfile) -> tuple[float
     return float(gaps.mean()), float(squares.all(axis=1).all(axis=2).sum() * side**2 / gaps.size)
 
 
+@lru_cache
 def _usual_staining(stain: str) -> StainProfile:
     """Return the first of the smallest presets that have the stain."""
     presets = sorted(map(preset, preset_names()), key=lambda each: each.n_stains)
     for each in presets:
-        if str(stain).casefold() in each.names:
+        if stain.casefold() in each.names:
             return each
     known = ", ".join(dict.fromkeys(name for each in presets for name in each.names))
     raise StainKeyError(f"no preset has a stain {stain!r}; give a profile, or one of {known}")

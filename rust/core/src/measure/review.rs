@@ -42,7 +42,7 @@ type Cell = u16;
 const FULL_VOTE: u8 = 63;
 const BLACK: u8 = 1 << 6;
 /// It is pen, if it lies in a pen mark.
-const INKY: u8 = 1 << 7;
+const PEN_COLORED: u8 = 1 << 7;
 
 /// Reviews the images of one slide.
 #[derive(Clone)]
@@ -83,12 +83,9 @@ impl Reviewer {
         let grid = Grid { cells: self.cells(image)?, columns };
         let mut edge = grid.judge_black(&mut verdicts)?;
         if let Some(survey) = pen {
-            for (at, &is_clear) in survey.usable_mask(image)?.iter().enumerate() {
-                if !is_clear && grid.has(at, INKY) && verdicts[at] == 0 {
-                    verdicts[at] = FOREIGN;
-                    edge.extend(grid.sides(at).any(|side| !grid.has(side, INKY)).then_some(at));
-                }
-            }
+            let is_clear = survey.usable_mask(image)?;
+            let is_clear = is_clear.as_slice().expect("the mask is new");
+            grid.judge_pen(is_clear, &mut verdicts, &mut edge);
         }
         grid.add_rims(edge, &mut verdicts);
         Ok(Some(Array2::from_shape_vec((rows, columns), verdicts).expect("one for each pixel")))
@@ -162,10 +159,10 @@ impl Judge {
                 let mean = ((r + g + b) * (1.0 / 3.0)).clamp(0.01, 99.0);
                 let hue = ramp((r * x + g * y + b * z) / mean, VOUCHING_HUE);
                 let vote = byte(hue * ramp(mean, VOUCHING_DENSITY) * f32::from(FULL_VOTE));
-                let is_inky = (hue < 0.5) & ((r > DARK) | ((r > 0.2) & !judge.tissue.is_tissue(od)));
+                let is_pen_colored = (hue < 0.5) & ((r > DARK) | ((r > 0.2) & !judge.tissue.is_tissue(od)));
                 let flags = vote
                     | (u32::from(judge.is_black(od)) * u32::from(BLACK))
-                    | (u32::from(is_inky) * u32::from(INKY));
+                    | (u32::from(is_pen_colored) * u32::from(PEN_COLORED));
                 let both = byte((r * LEVELS).clamp(0.0, 255.0)) | flags << 8;
                 wide[i] = if is_visible { both } else { 0 };
             }
@@ -216,35 +213,61 @@ impl Grid {
             .flat_map(move |middle| middle - left..middle + right + 1)
     }
 
+    /// The pixels that have `flag`, beside one that has not; roughly so at the image's edge, which
+    /// has no rim.
+    fn edges_of(&self, flag: u8) -> Vec<usize> {
+        const RUN: usize = 32;
+        let (cells, flag, mut edges) = (&self.cells[..], Cell::from(flag) << 8, Vec::new());
+        let is_edge = |at: usize| {
+            let sides =
+                [at.wrapping_sub(self.columns), at.wrapping_sub(1), at + 1, at + self.columns];
+            cells[at] & flag != 0
+                && sides.iter().any(|&side| cells.get(side).is_some_and(|cell| cell & flag == 0))
+        };
+        // Most runs lie wholly outside or well inside.
+        let run = |start: usize| cells.get(start..).and_then(<[Cell]>::first_chunk::<RUN>);
+        let has_none = |run: &[Cell; RUN]| run.iter().fold(0, |any, cell| any | cell) & flag == 0;
+        let has_all = |run: &[Cell; RUN]| run.iter().fold(flag, |all, cell| all & cell) != 0;
+        for start in (0..cells.len()).step_by(RUN) {
+            let around = [
+                start.wrapping_sub(self.columns),
+                start.wrapping_sub(1),
+                start + 1,
+                start + self.columns,
+            ];
+            if !run(start).is_some_and(has_none)
+                && !around.iter().all(|&start| run(start).is_some_and(has_all))
+            {
+                edges.extend((start..cells.len().min(start + RUN)).filter(|&at| is_edge(at)));
+            }
+        }
+        edges
+    }
+
     /// Finds the black that is chromogen, and returns the edges of the rest.
     fn judge_black(&self, verdicts: &mut [u8]) -> Result<Vec<usize>> {
-        let mut edge = Vec::new();
-        for (row, cells) in self.cells.chunks(self.columns).enumerate() {
-            if (cells.iter().fold(0, |any, cell| any | cell) >> 8) as u8 & BLACK == 0 {
-                continue;
-            }
-            interrupt::check()?;
-            for at in (row * self.columns..).take(self.columns).filter(|&at| self.has(at, BLACK)) {
-                if self.is_amid_black(at) {
-                    continue;
-                }
-                let is_vouched = |side| !self.has(side, BLACK) && self.vote(side) > FULL_VOTE / 2;
-                if verdicts[at] == 0 && self.sides(at).any(is_vouched) {
-                    self.put_to_vote(at, verdicts);
-                }
-                edge.push(at);
+        let mut edge = self.edges_of(BLACK);
+        let is_vouched = |side| !self.has(side, BLACK) && self.vote(side) > FULL_VOTE / 2;
+        for &at in &edge {
+            if verdicts[at] == 0 && self.sides(at).any(is_vouched) {
+                interrupt::check()?;
+                self.put_to_vote(at, verdicts);
             }
         }
         edge.retain(|&at| verdicts[at] != CHROMOGEN);
         Ok(edge)
     }
 
-    /// Whether a pixel has black on all sides; roughly so at the image's edge, which has no rim.
-    #[inline(always)]
-    fn is_amid_black(&self, at: usize) -> bool {
-        [at.wrapping_sub(self.columns), at.wrapping_sub(1), at + 1, at + self.columns]
-            .iter()
-            .all(|&side| side >= self.cells.len() || self.has(side, BLACK))
+    /// Makes foreign what has pen's colour within the marks, and adds its edges to `edge`.
+    #[allow(clippy::needless_bitwise_bool, reason = "branches would stop the vectoriser")]
+    fn judge_pen(&self, is_clear: &[bool], verdicts: &mut [u8], edge: &mut Vec<usize>) {
+        edge.extend(
+            self.edges_of(PEN_COLORED).into_iter().filter(|&at| !is_clear[at] && verdicts[at] == 0),
+        );
+        for ((verdict, &is_clear), cell) in verdicts.iter_mut().zip(is_clear).zip(&self.cells) {
+            let is_pen = !is_clear & ((cell >> 8) as u8 & PEN_COLORED != 0) & (*verdict == 0);
+            *verdict = if is_pen { FOREIGN } else { *verdict };
+        }
     }
 
     /// Lets the edge of the black patch at `seed` say what it is. The image's edge says no.
