@@ -3,7 +3,7 @@
 use crate::estimate::{Densities, Plane, nmf, order};
 use crate::math::linalg::{self, Vec3};
 use crate::pixels::{Block, Image, Pipeline};
-use crate::runtime::interrupt;
+use crate::runtime::{interrupt, memory};
 use crate::simd::{MAX_LANES, Precision, Simd, SimdBase, SimdMask, each, vectorized};
 use crate::{Result, Vectors};
 
@@ -46,7 +46,7 @@ pub fn select(
     pipeline: &Pipeline,
     selection: Selection<'_>,
 ) -> Result<Densities> {
-    let mut planes = [(); 3].map(|()| Vec::with_capacity(image.area() + MAX_LANES));
+    let mut planes = each!(_c => memory::room_for(image.area() + MAX_LANES)?);
     for (top, strip) in image.strips() {
         interrupt::check()?;
         pipeline.each_block(strip, Precision::Float, &mut |start, block| {

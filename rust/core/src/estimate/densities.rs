@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::math::linalg::{Mat3, Vec3};
+use crate::runtime::memory;
 use crate::simd::{Lanes3, MAX_LANES, Simd, SimdBase, SimdFloat, each, splat, vectorized};
 
 /// Pixels that are summed in single precision before the sum is widened.
@@ -86,7 +87,7 @@ impl Densities {
     /// `function` of each pixel; the compiler vectorises it if it is inlined and has no branch.
     #[inline(always)]
     pub(super) fn map(&self, function: impl Fn([f32; 3]) -> f32 + Copy) -> Vec<f32> {
-        let mut values = vec![0.0; self.len];
+        let mut values = memory::in_huge_pages(vec![0.0; self.len]);
         let [r, g, b] = self.planes();
         vectorized!(_simd => {
             // A copy of its own tells the compiler that the stores cannot change it.

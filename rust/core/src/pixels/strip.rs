@@ -223,7 +223,7 @@ fn gather_pixels<T: Sample>(from: &ArrayView3<'_, T>, to: &mut [[T; 3]]) {
         let first = number * TURNED_BAND;
         for column in (first + 4 * TURNED_BAND..columns).take(TURNED_BAND) {
             for row in (0..rows).step_by(16).chain(rows.checked_sub(1)) {
-                memory::prefetch(&from[[row, column, 0]]);
+                memory::prefetch(&raw const from[[row, column, 0]]);
             }
         }
         for (row, to) in band.outer_iter().zip(to.chunks_mut(columns)) {

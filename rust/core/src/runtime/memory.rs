@@ -7,24 +7,34 @@ pub const LINE: usize = 64;
 
 /// `len` zeros.
 pub fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    let values = bytemuck::allocation::try_zeroed_vec(len)
-        .map_err(|()| Error::Memory(len.saturating_mul(size_of::<T>())))?;
-    #[cfg(target_os = "linux")]
-    ask_for_huge_pages(&values);
-    Ok(values)
+    let values = bytemuck::allocation::try_zeroed_vec(len);
+    values.map(in_huge_pages).map_err(|()| Error::Memory(len.saturating_mul(size_of::<T>())))
 }
 
-/// As `NumPy` does. Small pages cost a fault each, and slow down walks along columns.
-#[cfg(target_os = "linux")]
-fn ask_for_huge_pages<T>(values: &[T]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let start = values.as_ptr().cast::<u8>();
-    let skipped = start.align_offset(HUGE_PAGE);
-    let len = size_of_val(values).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
-    if len > 0 {
-        // SAFETY: the range lies within `values`, and this advice leaves their contents alone.
-        unsafe { libc::madvise(start.add(skipped).cast_mut().cast(), len, libc::MADV_HUGEPAGE) };
+/// Room for `len` values.
+pub fn room_for<T>(len: usize) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    values.try_reserve_exact(len).map_err(|_| Error::Memory(len.saturating_mul(size_of::<T>())))?;
+    Ok(in_huge_pages(values))
+}
+
+/// Asks for huge pages where `values` has touched none yet, as `NumPy` does. Small pages cost a
+/// fault each, and slow down walks along columns.
+pub fn in_huge_pages<T>(values: Vec<T>) -> Vec<T> {
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let (start, size) = (values.as_ptr().cast::<u8>(), values.capacity() * size_of::<T>());
+        let skipped = start.align_offset(HUGE_PAGE);
+        let len = size.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+        if len > 0 {
+            // SAFETY: the range lies within `values`, and this advice leaves their contents alone.
+            unsafe {
+                libc::madvise(start.add(skipped).cast_mut().cast(), len, libc::MADV_HUGEPAGE)
+            };
+        }
     }
+    values
 }
 
 /// Starts to fetch `values` into the cache, where the CPU cannot foresee that they are needed.
@@ -33,7 +43,7 @@ pub fn prefetch_all<T>(values: &[T]) {
     let step = LINE / size_of::<T>();
     for lines in values.chunks_exact(4 * step) {
         for line in 0..4 {
-            prefetch(&lines[line * step]);
+            prefetch(&raw const lines[line * step]);
         }
     }
 }
