@@ -112,7 +112,8 @@ def gallery():
 
 
 def chart(results):
-    results = [result for result in results if result["peer"] != "the plain image"]
+    own_calls = ("the plain image", "array")
+    results = [result for result in results if result["peer"] not in own_calls]
     jobs = list(dict.fromkeys(result["job"] for result in results))
     figure, axis = plt.subplots(figsize=(8.5, 0.9 + 0.27 * len(jobs)), layout="constrained")
     for size, marker in [(96, "x"), (256, "o"), (1024, "s")]:

@@ -1,8 +1,8 @@
 //! The executor for 8-bit images, which never leaves integers.
 //!
 //! A level has 256 values, so whatever operations work on each channel by itself are tabulated.
-//! If all that remains is a matrix or a path and then `exp2`, a [`Kernel`] does that in 16
-//! bits. The choice depends on the pipeline alone, so tiles of any size and layout join exactly.
+//! If all that remains is a matrix or a path and then `exp2`, a [`Kernel`] does that in 16 bits.
+//! The choice depends on the pipeline alone, so tiles of any size and layout join exactly.
 
 mod fractions;
 mod kernel;
