@@ -36,9 +36,8 @@ _NOTABLE_GAPS, _ENOUGH_CLEAR = 0.1, 0.08
 _HEADROOM, _SAME_WHITE = 0.9, 0.98
 _SQUARE_MICRONS_PER_MM2 = 1e6
 
-#: What a gauge's review says of a pixel, and how many numbers its tally has.
-FOREIGN, CHROMOGEN = 1, 2
-TALLY_LENGTH = 8
+#: What a gauge's review says of a pixel.
+FOREIGN, CHROMOGEN = _core.measure.FOREIGN, _core.measure.CHROMOGEN
 
 
 @dataclass(frozen=True)

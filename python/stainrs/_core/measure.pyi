@@ -6,6 +6,10 @@ from numpy.typing import NDArray
 
 from . import Profile
 
+FOREIGN: int
+CHROMOGEN: int
+TALLY_LENGTH: int
+
 @final
 class Gauge:
     def __new__(

@@ -19,7 +19,7 @@ type Pipelines = _core.Pipeline | Sequence[_core.Pipeline]
 type Bits = int | None
 
 CORE_DTYPES = frozenset(np.dtype(name) for name in ("uint8", "uint16", "float32", "float64"))
-_TO_CHANNELS_LAST = {3: (1, 2, 0), 4: (0, 2, 3, 1)}
+TO_CHANNELS_LAST = {3: (1, 2, 0), 4: (0, 2, 3, 1)}
 _END = object()
 
 
@@ -48,7 +48,7 @@ class Form(NamedTuple):
         """Run `pipelines` over channels-last `values`, into a new image of this form."""
         result = target = np.empty(_shape(values, channels, self.channels_first), self.dtype)
         if self.channels_first:
-            target = result.transpose(_TO_CHANNELS_LAST[result.ndim])
+            target = result.transpose(TO_CHANNELS_LAST[result.ndim])
         _core.run(_at_depths(pipelines, self.depths) if self.depths else pipelines, values, target)
         return containers.from_array(result, self.kind)
 
@@ -263,7 +263,7 @@ class Images:
         return out
 
     def _channels_last(self, array: NDArray[Any]) -> NDArray[Any]:
-        return array.transpose(_TO_CHANNELS_LAST[array.ndim]) if self._channels_first else array
+        return array.transpose(TO_CHANNELS_LAST[array.ndim]) if self._channels_first else array
 
 
 def is_image(value: object) -> bool:

@@ -22,7 +22,7 @@ _WORDS: dict[Role, tuple[str, ...]] = {
     "nuclear": ("matoxylin", "nuclear", "feulgen", "methyl_green", "methylene_blue", "azocarmine"),
     "counterstain": ("eosin", "orange_g", "ponceau", "methyl_blue", "aniline_blue"),
 }
-_HEMATOXYLIN = (0.650, 0.704, 0.286)
+HEMATOXYLIN = (0.650, 0.704, 0.286)
 #: A stain without a telling name is nuclear within this angle of hematoxylin.
 _NUCLEAR_COSINE = math.cos(math.radians(12))
 
@@ -46,4 +46,4 @@ def _guess(name: str, vector: Sequence[float]) -> Role:
     red, green, blue = vector
     if blue > red and blue > 0.95 * green:  # brown or brick red
         return "chromogen"
-    return "nuclear" if math.sumprod(vector, _HEMATOXYLIN) > _NUCLEAR_COSINE else "counterstain"
+    return "nuclear" if math.sumprod(vector, HEMATOXYLIN) > _NUCLEAR_COSINE else "counterstain"

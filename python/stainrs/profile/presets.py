@@ -4,14 +4,14 @@ from functools import cache
 
 from .. import _options
 from . import StainProfile
+from ._roles import HEMATOXYLIN
 
 __all__ = ["preset", "preset_names"]
 
 # Ruifrok and Johnston (2001), at the two decimals of their paper.
 _RUIFROK_HE = {"hematoxylin": (0.65, 0.70, 0.29), "eosin": (0.07, 0.99, 0.11)}
 
-# Rows that several matrices of Landini's Colour Deconvolution plugin share.
-_HEMATOXYLIN = (0.650, 0.704, 0.286)
+# Several matrices of Landini's Colour Deconvolution plugin share this row, and `HEMATOXYLIN`.
 _DAB = (0.268, 0.570, 0.776)
 
 PUBLISHED = {
@@ -19,8 +19,8 @@ PUBLISHED = {
     "hed": _RUIFROK_HE | {"dab": (0.27, 0.57, 0.78)},
     "he_qupath": _RUIFROK_HE | {"eosin": (0.2159, 0.8012, 0.5581)},
     # The rest are the plugin's.
-    "hdab": {"hematoxylin": _HEMATOXYLIN, "dab": _DAB},
-    "haec": {"hematoxylin": _HEMATOXYLIN, "aec": (0.2743, 0.6796, 0.6803)},
+    "hdab": {"hematoxylin": HEMATOXYLIN, "dab": _DAB},
+    "haec": {"hematoxylin": HEMATOXYLIN, "aec": (0.2743, 0.6796, 0.6803)},
     "hpas": {"hematoxylin": (0.644211, 0.716556, 0.266844), "pas": (0.175411, 0.972178, 0.154589)},
     "giemsa": {
         "methylene_blue": (0.834750233, 0.513556283, 0.196330403),

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .. import _core
 from ..errors import OptionError, StainTypeError
 from ..images import containers
-from ..images.inputs import Bits, ImageLike, Images, Pipelines, checked_output
+from ..images.inputs import TO_CHANNELS_LAST, Bits, ImageLike, Images, Pipelines, checked_output
 from ..pipelines import Pipeline
 from .base import Transform
 from .randomness import Draw
@@ -17,7 +17,6 @@ from .randomness import Draw
 __all__ = ["Standardize"]
 
 _UNCHANGED = Pipeline.identity()
-_TO_CHANNELS_LAST = {3: (1, 2, 0), 4: (0, 2, 3, 1)}
 
 
 class Standardize(Transform):
@@ -90,7 +89,7 @@ class Standardize(Transform):
             target[...] = self.render(Images(pixels, -1), maps, None)
             return out
         result = np.empty(shape, np.float32) if target is None else target
-        _core.run(maps, pixels, result.transpose(_TO_CHANNELS_LAST[len(shape)]))
+        _core.run(maps, pixels, result.transpose(TO_CHANNELS_LAST[len(shape)]))
         if out is not None:
             return out
         return containers.from_array(result, kind) if kind == "tensor" else result

@@ -22,7 +22,7 @@ impl Gauge {
         measure::Gauge::new(&source.0, &stains.0, unmixing, thresholds).map(Self).map_err(raise)
     }
 
-    /// For each pixel 1 if it is foreign, 2 if it is black with chromogen, else 0; or None for all 0.
+    /// For each pixel `FOREIGN`, `CHROMOGEN` or 0; or None for all 0.
     fn review<'py>(&self, image: &Array<'py>) -> PyResult<Option<Bound<'py, PyArray2<u8>>>> {
         let (py, image) = (image.py(), only(image)?);
         let verdicts = detached(py, || self.0.review(image))?;
@@ -35,7 +35,7 @@ impl Gauge {
         image: &Array<'_>,
         masks: Option<&Array<'_>>,
         verdicts: Option<&Array<'_>>,
-    ) -> PyResult<[f64; 8]> {
+    ) -> PyResult<[f64; module::TALLY_LENGTH]> {
         let (py, image) = (image.py(), only(image)?);
         let (mask, (rows, columns, _)) = (arrays::masks(masks, &[image])?[0], image.dim());
         let verdicts = verdicts.map(|verdicts| {
@@ -61,4 +61,11 @@ fn only<'a>(array: &'a Array<'_>) -> PyResult<Image<'a>> {
 pub mod module {
     #[pymodule_export]
     use super::Gauge;
+
+    #[pymodule_export]
+    const FOREIGN: u8 = super::measure::FOREIGN;
+    #[pymodule_export]
+    const CHROMOGEN: u8 = super::measure::CHROMOGEN;
+    #[pymodule_export]
+    pub const TALLY_LENGTH: usize = 8;
 }

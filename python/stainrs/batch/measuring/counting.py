@@ -16,7 +16,7 @@ from shapely.affinity import translate
 from ... import _core
 from ..._parallel import map_in_threads
 from ...images.inputs import Bits, Images
-from ...measurement import TALLY_LENGTH, Assay, Source
+from ...measurement import Assay, Source
 from ...profile import StainProfile
 from ...slides.effort import Effort
 from ...slides.formats import open_slide
@@ -143,7 +143,7 @@ def _tally(
                 overlay.add(row * side, column * side, slide.on_white(tile), verdicts, covered)
         return row, numbers, tallies
 
-    totals = np.zeros((1 if regions is None else len(regions), TALLY_LENGTH))
+    totals = np.zeros((1 if regions is None else len(regions), _core.measure.TALLY_LENGTH))
     visits = _visits(slide, regions, everywhere=overlay is not None)
     tasks = batched(visits, _TILES_PER_TASK, strict=False)
     with closing(map_in_threads(visit, tasks, effort.threads)) as results:

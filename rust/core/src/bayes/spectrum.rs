@@ -14,7 +14,7 @@ use super::transform::{Coefficients, ColumnPair, PASS_WORK, TASK_PIXELS};
 use crate::math::linalg::{self, Mat3, Vec3};
 use crate::pixels::{Image, Pipeline};
 use crate::runtime::parallel;
-use crate::simd::{Simd, SimdBase, SimdFloat, each, vectorized};
+use crate::simd::{ROUNDER, Simd, SimdBase, SimdFloat, each, vectorized};
 use crate::{Error, Result};
 
 /// The number of nodes. They are evenly spaced in the root of the eigenvalue, like frequencies.
@@ -207,8 +207,6 @@ pub struct Positions {
 impl Positions {
     /// Finds the positions, given what the `rows` and the two `columns` add to the eigenvalues.
     pub fn locate(&mut self, rows: &[f32], columns: [f32; 2]) {
-        /// Adding this to a small float rounds it, and leaves the integer in the low bits.
-        const ROUNDER: f32 = (3 << 22) as f32;
         const LAST: f32 = (NODES - 1) as f32;
         self.nodes.resize(2 * rows.len(), 0);
         self.shares.resize(2 * rows.len(), 0.0);

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::pixels::{Block, PixelFn, Stage};
 use crate::simd::{
-    self, Bytes, Lanes3, Precision, Select, Simd, SimdBase, SimdFloat, SimdInt, TABLE_LANES, each,
-    polynomial,
+    self, Bytes, Lanes3, Precision, ROUNDER, Select, Simd, SimdBase, SimdFloat, SimdInt,
+    TABLE_LANES, each, polynomial,
 };
 
 /// `outer(inner(min(x, top)) ^ exponent)` above the `knee`, and `toe(x)` elsewhere, for each
@@ -123,8 +123,6 @@ impl PixelFn for Linearize {
                     1.470_474, 1.499_811,
                 ],
             ];
-            /// Adding this rounds to an integer, and leaves it in the low bits.
-            const ROUNDER: f32 = (1 << 23) as f32;
             return each!(c => {
                 let x = x[c].min(1.0);
                 let piece = x.max(0.0).mul_add(TABLE_LANES as f32 - 1.0, ROUNDER).bitcast();

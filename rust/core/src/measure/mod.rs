@@ -3,7 +3,8 @@
 mod review;
 
 use ndarray::{Array2, ArrayView2};
-use review::{CHROMOGEN, FOREIGN, Reviewer};
+use review::Reviewer;
+pub use review::{CHROMOGEN, FOREIGN};
 
 use crate::estimate::TissueTest;
 use crate::maps::affine::Affine;

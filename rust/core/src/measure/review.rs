@@ -12,7 +12,7 @@ use crate::estimate::{Options, Stainings, Survey, TissueTest};
 use crate::math::linalg::{self, Vec3};
 use crate::pixels::{BLOCK, Block, Image, Pipeline, Sample, typed};
 use crate::runtime::{interrupt, memory, parallel};
-use crate::simd::{Precision, vectorized};
+use crate::simd::{Precision, ROUNDER, vectorized};
 use crate::{Profile, Result};
 
 /// The verdict on a pixel that is neither tissue nor glass, whatever its colour.
@@ -144,9 +144,7 @@ impl Judge {
     }
 
     fn describe(self, block: &Block, has_alpha: bool, cells: &mut [Cell]) {
-        /// Adding this leaves a small float's nearest integer in its lowest bits.
-        const ROUNDING: f32 = 12_582_912.0;
-        let byte = |value: f32| (value + ROUNDING).to_bits() & 0xff;
+        let byte = |value: f32| (value + ROUNDER).to_bits() & 0xff;
         let ramp = |value: f32, (low, high): (f32, f32)| {
             ((value - low) * (high - low).recip()).clamp(0.0, 1.0)
         };

@@ -5,7 +5,8 @@ use ndarray::{ArrayView3, ArrayViewMut3};
 use super::{BLOCK, Image, ImageMut};
 use crate::simd::{Bytes, Simd, SimdBase, SimdInt};
 
-/// Adding this to a small non-negative float rounds it, and leaves the integer in the low bits.
+/// Adding this to a small non-negative float rounds it, and leaves the integer in the low bits. Unlike
+/// [`crate::simd::ROUNDER`] it has none in the third byte, where packed pixels have their blue.
 const ROUNDER: f32 = (1 << 23) as f32;
 
 type Plane = [f32; BLOCK];

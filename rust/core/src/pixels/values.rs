@@ -20,12 +20,9 @@ pub enum Values {
 impl Values {
     /// Refuses floats out of range, and clips intensities.
     pub(super) fn admit(self, block: &mut Block, channels: usize) -> Result<()> {
-        // Nearly all intensities need neither. Their bits ascend with them, and any other's are more.
-        let greatest = |plane: &[f32]| vectorized!(_simd => plane.iter().fold(0, |most, x| x.to_bits().max(most)));
-        if block.planes[..channels]
-            .iter()
-            .all(|plane| greatest(&plane[..block.len]) <= 1f32.to_bits())
-        {
+        // Nearly all intensities need neither.
+        let mut planes = block.planes[..channels].iter().map(|plane| &plane[..block.len]);
+        if self == Self::Intensity && planes.all(are_fractions) {
             return Ok(());
         }
         let (low, high) = match self {
@@ -55,6 +52,11 @@ impl Values {
             _ => format!("the input holds {value}; replace such values, as numpy.nan_to_num does"),
         })
     }
+}
+
+/// Whether all `values` are in 0..1. The bits of any other float are more than those of 1.
+fn are_fractions(values: &[f32]) -> bool {
+    vectorized!(_simd => values.iter().fold(0, |most, x| x.to_bits().max(most))) <= 1f32.to_bits()
 }
 
 /// Unlike `Iterator::all` this never stops early, so it vectorises.

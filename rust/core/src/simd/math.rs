@@ -17,6 +17,9 @@ pub enum Precision {
 
 const MANTISSA_BITS: u32 = 23;
 
+/// Adding this to a small float of either sign rounds it, and leaves the integer in the low bits.
+pub const ROUNDER: f32 = (3 << (MANTISSA_BITS - 1)) as f32;
+
 /// `value` in every lane.
 #[inline(always)]
 pub fn splat<S: Simd>(simd: S, value: f32) -> S::f32s {
@@ -90,8 +93,6 @@ pub fn ln<S: Simd>(simd: S, x: S::f32s, precision: Precision) -> S::f32s {
 #[inline(always)]
 #[allow(clippy::approx_constant, reason = "a fitted coefficient is close to ln 2")]
 pub fn exp2<S: Simd>(simd: S, x: S::f32s, precision: Precision) -> S::f32s {
-    // Adding this rounds to an integer, and leaves it in the low bits.
-    const ROUNDER: f32 = (3 << (MANTISSA_BITS - 1)) as f32;
     let x = x.max(-100.0).min(100.0);
     let rounded = x + ROUNDER;
     let t = x - (rounded - ROUNDER);

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 pub use fearless_simd::prelude::*;
 pub use fearless_simd::{Fallback, Level};
 pub use fixed::FixedPoint;
-pub use math::{Precision, TABLE_LANES, exp2, ln, pick, polynomial, splat};
+pub use math::{Precision, ROUNDER, TABLE_LANES, exp2, ln, pick, polynomial, splat};
 
 use crate::{Error, Result};
 

@@ -4,7 +4,7 @@ use super::shuffles::{WIDEST, load};
 use super::stream::{Aside, Source, Words};
 use crate::math::linalg::Vec3;
 use crate::pixels::{Block, Operation};
-use crate::simd::{FixedPoint, Simd, SimdBase, each, vectorized};
+use crate::simd::{FixedPoint, ROUNDER, Simd, SimdBase, each, vectorized};
 
 /// What stands for 1 in a 16-bit fraction.
 pub const ONE: f64 = 32768.0;
@@ -53,8 +53,11 @@ impl Fractions {
             return Some(Self { way, centre, radius, error: [0.51; 3] });
         }
         let (series, centre, radius) = Series::of(operations, ramp)?;
-        let unchecked = Self { way: Way::Series(series), centre, radius, error: [0.0; 3] };
-        Some(Self { error: unchecked.worst_errors(ramp), ..unchecked })
+        let error = vectorized!(simd => each!(c => {
+            let line = [centre[c] as f32, (ONE / radius[c]) as f32];
+            worst_error(simd, series[c], &ramp.planes[c], line)
+        }));
+        Some(Self { way: Way::Series(series), centre, radius, error })
     }
 
     /// Fills `words` with the fractions of a batch.
@@ -76,15 +79,6 @@ impl Fractions {
             }
         }
     }
-
-    /// Runs all levels, and compares them with `ramp`.
-    fn worst_errors(&self, ramp: &Block) -> Vec3 {
-        let Way::Series(series) = &self.way else { return self.error };
-        vectorized!(simd => each!(c => {
-            let gain = ONE / self.radius[c];
-            worst_error(simd, series[c], &ramp.planes[c], [self.centre[c] as f32, gain as f32])
-        }))
-    }
 }
 
 /// Whether tables of 256 bytes fit in a few vectors.
@@ -105,8 +99,6 @@ fn range<S: Simd>(simd: S, values: &[f32]) -> [f64; 2] {
 }
 
 fn tabulate(ramp: &Block, centre: Vec3, radius: Vec3) -> Box<Tables> {
-    // Adding this rounds a float of at most 16 bits, and leaves the integer in the low bits.
-    const ROUNDER: f32 = (3 << 22) as f32;
     let mut tables = Box::new(Tables([[[0; 256]; 2]; 3]));
     vectorized!(_simd => for (c, [low, high]) in tables.0.iter_mut().enumerate() {
         let (centre, gain) = (centre[c] as f32, (ONE / radius[c]) as f32);
